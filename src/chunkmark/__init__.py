@@ -1,0 +1,1 @@
+"""How the Zarr stack has performed, month by month."""

@@ -1,0 +1,54 @@
+"""Writing and locking that survive a kill or a full disk."""
+
+import fcntl
+import os
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Give `path` this text or leave it as it was. A file that has the text already is not touched."""
+    content = text.encode()
+    if path.is_file() and path.read_bytes() == content:
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    staged = path.with_name(f".{path.name}.{secrets.token_hex(4)}.staged")
+    try:
+        with naming(path), staged.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        staged.replace(path)
+    finally:
+        staged.unlink(missing_ok=True)
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put `path` into an operating-system error; a failed `write` names no file by itself."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+
+
+@contextmanager
+def locked(
+    folder: Path, *, shared: bool = False, if_busy: Callable[[], None] | None = None
+) -> Iterator[None]:
+    """Hold a lock on a folder, waiting for it unless `if_busy` raises. The lock ends with its process."""
+    folder.mkdir(parents=True, exist_ok=True)
+    mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(handle, mode | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if if_busy:
+                if_busy()
+            fcntl.flock(handle, mode)
+        yield
+    finally:
+        os.close(handle)

@@ -1,0 +1,68 @@
+"""Release dates, from the package index that the user's own tools use."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+
+import requests
+from packaging.version import InvalidVersion, Version
+from pypi_simple import PYPI_SIMPLE_ENDPOINT, NoSuchProjectError, PyPISimple, UnsupportedContentTypeError
+
+from chunkmark import processes
+from chunkmark.errors import ChunkmarkError, InputError
+
+
+class UnreachableIndexError(ChunkmarkError):
+    def __init__(self, cause: str) -> None:
+        message = f"cannot reach the package index {chosen_url() or PYPI_SIMPLE_ENDPOINT} ({cause})"
+        super().__init__(re.sub(r"//[^/@\s]+@", "//", message) + ": check the network and index settings.")
+
+
+@dataclass(frozen=True)
+class Release:
+    version: Version
+    uploaded: datetime
+
+
+def stable_before(releases: Iterable[Release], moment: datetime) -> list[Version]:
+    """The stable releases that a user could have got at that moment, even if yanked since; newest first."""
+    versions = (release.version for release in releases if release.uploaded < moment)
+    return sorted((version for version in versions if not version.is_prerelease), reverse=True)
+
+
+@cache
+def chosen_url() -> str | None:
+    """The index that the user has set for uv or pip, if any."""
+    for variable in ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"):
+        if url := os.environ.get(variable):
+            return url
+    asked = processes.run([sys.executable, "-m", "pip", "config", "list"])
+    setting = re.search(r"^(?:global|install)\.index-url='(.+)'$", asked.stdout, re.MULTILINE)
+    return setting[1] if setting else None
+
+
+@cache
+def releases(package: str) -> tuple[Release, ...]:
+    """Each release, dated by its first file."""
+    try:
+        with PyPISimple(chosen_url() or PYPI_SIMPLE_ENDPOINT) as client:
+            files = client.get_project_page(package, timeout=30).packages
+    except NoSuchProjectError:
+        raise InputError(f"the package index has no package named {package!r}.") from None
+    except (requests.RequestException, UnsupportedContentTypeError) as error:
+        raise UnreachableIndexError(type(error).__name__) from error
+    uploaded: dict[Version, datetime] = {}
+    for file in files:
+        try:
+            version = Version(file.version or "")
+        except InvalidVersion:
+            continue
+        if file.upload_time:
+            uploaded[version] = min(file.upload_time, uploaded.get(version, file.upload_time))
+    if not uploaded:
+        raise ChunkmarkError(f"the package index gives no upload times for {package}: use one that does.")
+    return tuple(Release(version, moment) for version, moment in uploaded.items())

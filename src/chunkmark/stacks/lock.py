@@ -1,0 +1,70 @@
+"""A lock: the dated pins that make a snapshot, and its file of `name==version` lines."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from chunkmark.errors import InputError
+
+_PIN = re.compile(r"([A-Za-z0-9][\w.-]*)\s*==\s*(\S+)")
+
+
+@dataclass(frozen=True)
+class Lock:
+    date: date
+    pins: Mapping[str, str]
+    held_back: Mapping[str, str] = field(default_factory=dict, compare=False)
+
+    @property
+    def name(self) -> str:
+        return self.date.isoformat()
+
+    @property
+    def requirements(self) -> list[str]:
+        return [f"{name}=={version}" for name, version in sorted(self.pins.items())]
+
+    @cached_property
+    def identity(self) -> str:
+        """asv's commit hash. Results hang on it, so it must never depend on more than the date and pins."""
+        return hashlib.sha1("\n".join([self.name, *self.requirements]).encode()).hexdigest()
+
+    def text(self) -> str:
+        lines = [f"# The newest stable releases uploaded before {self.name} 00:00 UTC, for Python 3.12."]
+        for name, version in sorted(self.pins.items()):
+            if name in self.held_back:
+                lines.append(f"# {name} is held back from {self.held_back[name]}")
+            lines.append(f"{name}=={version}")
+        return "\n".join(lines) + "\n"
+
+
+def parse_pins(text: str, source: object) -> dict[str, str]:
+    pins: dict[str, str] = {}
+    for number, line in enumerate(text.splitlines(), 1):
+        if not (line := line.partition("#")[0].strip()):
+            continue
+        if not (match := _PIN.fullmatch(line)):
+            raise InputError(f"{source}, line {number}: {line!r} is not of the form name==version.")
+        try:
+            name, version = canonicalize_name(match[1]), str(Version(match[2]))
+        except InvalidVersion:
+            raise InputError(f"{source}, line {number}: {match[2]!r} is not a version.") from None
+        if pins.setdefault(name, version) != version:
+            raise InputError(f"{source}, line {number}: {name} is pinned to {pins[name]} further up.")
+    return pins
+
+
+def read(path: Path) -> Lock:
+    try:
+        day = date.fromisoformat(path.stem)
+    except ValueError:
+        raise InputError(f"{path} is named like a lock, but the calendar has no such day.") from None
+    if not (pins := parse_pins(path.read_text(encoding="utf-8-sig", errors="replace"), path)):
+        raise InputError(f"{path} pins nothing: restore it, or run `chunkmark snapshot {day} --force`.")
+    return Lock(day, pins)

@@ -1,0 +1,85 @@
+"""From a date to its lock.
+
+A resolver alone gives a wrong past: it passes over releases that were yanked later, and it prefers an
+ancient release to a conflict. So each tracked package is pinned to the newest stable release of the date,
+and steps back only where the packages before it leave no room, with the reason kept.
+"""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, date, datetime, time
+
+from chunkmark import programs
+from chunkmark.errors import ChunkmarkError
+from chunkmark.stacks import index, uv
+from chunkmark.stacks.lock import Lock, parse_pins
+from chunkmark.stacks.requirements import Requirements
+
+Pins = dict[str, str]
+
+_PLATFORMS = ("x86_64-manylinux_2_28", "aarch64-apple-darwin")
+_MOST_STEPS_BACK = 12  # further back lies a fallback that nobody would have wanted
+
+
+def snapshot(day: date, requirements: Requirements) -> Lock:
+    moment = datetime.combine(day, time(), UTC)
+    candidates = {
+        name: [str(version) for version in index.stable_before(index.releases(name), moment)]
+        for name in requirements.tracked(day)
+    }
+    try:
+        pins, held_back = choose(
+            candidates, requirements.bad_uploads, lambda pins: _solve(pins, moment, requirements.sdists)
+        )
+    except uv.UvError as error:
+        raise ChunkmarkError(f"the snapshot of {day} does not resolve: {error}") from error
+    return Lock(day, pins, held_back)
+
+
+def choose(
+    candidates: Mapping[str, Sequence[str]], bad_uploads: Mapping[str, str], solve: Callable[[Pins], Pins]
+) -> tuple[Pins, dict[str, str]]:
+    """All pins, and the reason for each package held back. Candidates come newest first."""
+    newest = {name: versions[0] for name, versions in candidates.items() if versions}
+    if len(newest) == len(candidates) and not any(f"{n}=={v}" in bad_uploads for n, v in newest.items()):
+        try:
+            return solve(newest), {}
+        except uv.ConflictError:
+            pass
+    chosen: Pins = {}
+    solved: Pins = {}
+    held_back: dict[str, str] = {}
+    for name, versions in candidates.items():
+        for version in versions[:_MOST_STEPS_BACK]:
+            if not (reason := bad_uploads.get(f"{name}=={version}")):
+                try:
+                    solved = solve(chosen | {name: version})
+                except uv.ConflictError as conflict:
+                    reason = str(conflict)
+                else:
+                    chosen[name] = version
+                    break
+            held_back.setdefault(name, f"{version}: {_plain(reason)}")
+        else:
+            raise uv.ConflictError(f"no recent {name} fits; {held_back.get(name, 'it had no release yet')}")
+    return solved, held_back
+
+
+def _plain(reason: str) -> str:
+    """The facts in uv's reason, without the reasoning that follows them and without addresses."""
+    reason = re.split(r" and you require|, we can conclude", reason.removeprefix("Because "))[0]
+    return re.sub(r"\S+://\S+", "(address)", reason)
+
+
+def _solve(pins: Pins, moment: datetime, sdists: Sequence[str]) -> Pins:
+    """Complete these pins into one set that installs on every platform."""
+    for platform in _PLATFORMS:
+        printed = uv.call(
+            *("pip", "compile", "-", "--no-annotate", "--no-header"),
+            *("--python", programs.python(), "--python-platform", platform),
+            f"--exclude-newer={moment:%Y-%m-%dT%H:%M:%SZ}",
+            *uv.wheels_only(but=sdists),
+            feed=(f"{name}=={version}" for name, version in pins.items()),
+        )
+        pins = parse_pins(printed, "uv's answer")
+    return pins

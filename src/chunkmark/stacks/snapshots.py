@@ -1,0 +1,58 @@
+"""The snapshots that a workspace knows: its own locks, then the suite's."""
+
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+
+from chunkmark.files import write_whole
+from chunkmark.stacks import environment, lock, resolve
+from chunkmark.stacks.lock import Lock
+from chunkmark.stacks.requirements import Requirements
+from chunkmark.workspace import Workspace
+
+# Writes the fixtures and runs the floors. Another date here would change the work of every benchmark.
+FIXED = date(2026, 12, 1)
+
+
+class Snapshots:
+    def __init__(self, workspace: Workspace) -> None:
+        self._own = workspace.root / "envs"
+        self._suite = workspace.suite / "envs"
+
+    @cached_property
+    def requirements(self) -> Requirements:
+        return Requirements.read(self._suite)
+
+    def _paths(self) -> dict[str, Path]:
+        pattern = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9].txt"
+        return {path.stem: path for folder in (self._suite, self._own) for path in folder.glob(pattern)}
+
+    def all(self) -> list[Lock]:
+        """Every lock there is, oldest first."""
+        return [lock.read(path) for _, path in sorted(self._paths().items())]
+
+    def find(self, day: date) -> Lock | None:
+        path = self._paths().get(day.isoformat())
+        return lock.read(path) if path else None
+
+    def get(self, day: date) -> Lock:
+        """The lock of this date, which is resolved and kept if there is none."""
+        return self.find(day) or self.write(day)
+
+    def write(self, day: date) -> Lock:
+        """Resolve this date, and replace any lock that it has in the workspace."""
+        resolved = resolve.snapshot(day, self.requirements)
+        write_whole(self._own / f"{resolved.name}.txt", resolved.text())
+        return resolved
+
+    def adopt(self, day: date) -> None:
+        """Copy the suite's lock of this date into a workspace that lacks it."""
+        if not (own := self._own / f"{day}.txt").exists():
+            write_whole(own, (self._suite / own.name).read_text(encoding="utf-8"))
+
+    def python(self, snapshot: Lock) -> Path:
+        """The snapshot's interpreter; its environment is built if need be."""
+        return environment.build(snapshot, self.requirements)
+
+    def fixed_python(self) -> Path:
+        return self.python(lock.read(self._suite / f"{FIXED}.txt"))

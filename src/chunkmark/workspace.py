@@ -1,0 +1,64 @@
+"""Where results and pages go, and where the suite that makes them is."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from chunkmark.errors import InputError
+from chunkmark.files import locked
+
+CONFIG = "asv.conf.json"
+
+
+def holds_suite(folder: Path) -> bool:
+    """Whether this is a checkout of ours, and not some other project that uses asv."""
+    config = folder / CONFIG
+    return config.is_file() and b"chunkmark.asv_plugin" in config.read_bytes()
+
+
+def installed_suite() -> Path:
+    """The suite that came with this code: the checkout if installed editable, else the wheel's copy."""
+    package = Path(__file__).resolve().parent
+    return package / "suite" if holds_suite(package / "suite") else package.parents[1]
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+
+    @classmethod
+    def at(cls, folder: Path | None = None) -> "Workspace":
+        if folder is None:
+            folder = Path.cwd() if holds_suite(Path.cwd()) else Path("chunkmark-results")
+        root = folder.expanduser().resolve()
+        if root.exists() and not root.is_dir():
+            raise InputError(f"the workspace {folder} is a file: name a folder.")
+        return cls(root)
+
+    @property
+    def suite(self) -> Path:
+        return self.root if holds_suite(self.root) else installed_suite()
+
+    @property
+    def benchmarks(self) -> Path:
+        return self.suite / "benchmarks"
+
+    @property
+    def results(self) -> Path:
+        return self.root / "results"
+
+    @property
+    def html(self) -> Path:
+        return self.root / "html"
+
+    @property
+    def state(self) -> Path:
+        """Unfinished work, which is not for keeping."""
+        return self.root / ".chunkmark"
+
+    @contextmanager
+    def measuring(self, say: Callable[[str], None]) -> Iterator[None]:
+        """Runs take turns: two at once would spoil each other's timings as well as the files."""
+        with locked(self.root, if_busy=lambda: say(f"waiting for another run in {self.root} to end")):
+            yield
