@@ -1,0 +1,1 @@
+"""The S3 server and the link in front of it."""

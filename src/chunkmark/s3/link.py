@@ -1,0 +1,80 @@
+"""The link's settings, and starting it."""
+
+import math
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from chunkmark.errors import InputError
+from chunkmark.processes import tethered
+from chunkmark.s3.server import LOOPBACK
+
+DEFAULT_LATENCY_MS = 30.0
+MOST_LATENCY_MS = 10_000
+
+_LATENCY = "CHUNKMARK_LATENCY_MS"
+_BANDWIDTH = "CHUNKMARK_BANDWIDTH_MBPS"
+
+
+@dataclass(frozen=True)
+class LinkSettings:
+    latency_ms: float = DEFAULT_LATENCY_MS
+    bandwidth_mbps: float | None = None
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.latency_ms <= MOST_LATENCY_MS:
+            raise InputError(f"the latency must be from 0 to {MOST_LATENCY_MS} ms, not {self.latency_ms:g}.")
+        if self.bandwidth_mbps is not None and not 0 < self.bandwidth_mbps < math.inf:
+            raise InputError(
+                f"the bandwidth must be a number of Mbit/s above 0, not {self.bandwidth_mbps:g}."
+            )
+
+    def __str__(self) -> str:
+        cap = f"{self.bandwidth_mbps:g} Mbit/s" if self.bandwidth_mbps else "no bandwidth cap"
+        return f"{self.latency_ms:g} ms added round trip, {cap}"
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """The settings that differ from the defaults, as asv's environment variables.
+
+        asv puts these into an environment's name and draws a graph for each value, so results under
+        different links never mix.
+        """
+        changed = {}
+        if self.latency_ms != DEFAULT_LATENCY_MS:
+            changed[_LATENCY] = f"{abs(self.latency_ms):g}"  # abs: -0 and 0 are one setting
+        if self.bandwidth_mbps:
+            changed[_BANDWIDTH] = f"{self.bandwidth_mbps:g}"
+        return changed
+
+    @classmethod
+    def from_variables(cls, variables: Mapping[str, str]) -> "LinkSettings":
+        try:
+            bandwidth = float(variables[_BANDWIDTH]) if _BANDWIDTH in variables else None
+            return cls(float(variables.get(_LATENCY, DEFAULT_LATENCY_MS)), bandwidth)
+        except ValueError as error:
+            raise InputError(f"{_LATENCY} and {_BANDWIDTH} must be numbers: {error}") from None
+
+
+@dataclass(frozen=True)
+class Link:
+    port: int
+    counts_port: int  # answers each connection with the totals so far, as JSON
+    process: subprocess.Popen[str]
+
+
+@contextmanager
+def connect(server_port: int, settings: LinkSettings) -> Iterator[Link]:
+    """Put a link in front of a server. It is a process of its own, so that nothing of ours delays it."""
+    with socket.create_server((LOOPBACK, 0)) as front, socket.create_server((LOOPBACK, 0)) as counts:
+        handles = (front.fileno(), counts.fileno())
+        ports = (front.getsockname()[1], counts.getsockname()[1])
+        numbers = (*handles, server_port, settings.latency_ms, settings.bandwidth_mbps or 0)
+        command = [sys.executable, "-P", "-m", "chunkmark.s3.proxy", *map(str, numbers)]
+        with tethered(command, pass_fds=handles) as process:
+            front.close()  # if the link dies, clients must be refused and not left waiting
+            counts.close()
+            yield Link(*ports, process)
