@@ -1,0 +1,1 @@
+"""Guest code: it runs unchanged in every snapshot and imports nothing of the host's."""

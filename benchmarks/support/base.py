@@ -1,0 +1,21 @@
+"""How every benchmark here is sampled."""
+
+from collections.abc import Sequence
+
+SIZES = ("small", "full")
+
+
+class Benchmark:
+    """Each sample is one call between a `setup` and a `teardown`, which checks what the call did.
+
+    A subclass pins `version`, and changes it only when the work changes: asv drops the history then.
+    """
+
+    params: tuple[Sequence[object], ...]
+    param_names: tuple[str, ...]
+    number = 1
+    rounds = 2
+    repeat = (1, 10, 0.5)  # a round takes 1 to 10 samples, and starts none after half a second
+    min_run_count = 1
+    warmup_time = 0.001  # that is, one call that is not counted
+    timeout = 600  # the first call may have to write a 1 GB fixture
