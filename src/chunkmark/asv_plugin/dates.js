@@ -1,0 +1,50 @@
+// Snapshots go by their dates. This runs after asv's own scripts and before its first page is drawn.
+$(document).ready(function () {
+  "use strict";
+  var asv = $.asv;
+
+  function dateOf(revision) {
+    var time = asv.main_json.revision_to_date[revision];
+    return time === undefined ? undefined : new Date(time).toISOString().slice(0, 10);
+  }
+  asv.get_commit_hash = dateOf;
+
+  // A snapshot's date is midnight UTC, which west of Greenwich would read as the month before.
+  asv.format_date_yyyymmdd = asv.format_date_yyyymmdd_hhmm = function (date) {
+    return date.toISOString().slice(0, 10);
+  };
+
+  // Addresses separate the two ends of a range with "-", so they keep the hashes.
+  var formatAddress = asv.format_hash_string;
+  asv.format_hash_string = function (info) {
+    var params = $.extend({}, info.params);
+    if (params.commits) {
+      params.commits = params.commits.map(function (commits) {
+        return commits.replace(/\d{4}-\d\d-\d\d/g, function (day) {
+          var hashes = asv.main_json.revision_to_hash;
+          var revision = Object.keys(hashes).find(function (r) { return dateOf(r) === day; });
+          return hashes[revision].slice(0, asv.main_json.hash_length);
+        });
+      });
+    }
+    return formatAddress({ location: info.location, params: info.params && params });
+  };
+
+  // A graph opens on the date scale unless its address asks for another.
+  function openOnDates() {
+    var info = asv.parse_hash_string(window.location.hash);
+    if (asv.main_json.benchmarks[info.location[0]] && !info.params["x-axis-scale"]) {
+      info.params["x-axis-scale"] = ["date"];
+      window.history.replaceState(null, "", formatAddress(info));
+    }
+  }
+  $(window).on("hashchange", openOnDates);
+  $.ajaxPrefilter(function (options, original, request) {
+    if (/^index\.json/.test(options.url)) {
+      request.done(function (index) {
+        asv.main_json = index;
+        openOnDates();
+      });
+    }
+  });
+});

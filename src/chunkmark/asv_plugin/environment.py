@@ -1,0 +1,82 @@
+"""One asv environment that stands for all snapshots: "installing a commit" switches to its virtualenv."""
+
+import atexit
+import os
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from asv import util
+from asv.console import log
+from asv.environment import Environment
+
+from chunkmark.asv_plugin.errors import as_asv_error
+from chunkmark.asv_plugin.repo import SnapshotRepo
+from chunkmark.measure import guests
+from chunkmark.measure.catalogue import is_floor
+from chunkmark.measure.results import ENVIRONMENT_TYPE
+from chunkmark.programs import PYTHON_VERSION
+from chunkmark.s3.link import LinkSettings
+from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.workspace import Workspace
+
+# asv pickles environments and never closes them, so what must last lives here, until the process ends.
+_held = ExitStack()
+atexit.register(_held.close)
+
+
+@cache
+def _take_turn(workspace: Workspace) -> None:
+    _held.enter_context(workspace.measuring(log.warning))
+
+
+@cache
+def _surroundings(link: LinkSettings, fixed_python: Path) -> guests.Surroundings:
+    return _held.enter_context(guests.surroundings(link, fixed_python))
+
+
+class SnapshotEnvironment(Environment):
+    tool_name = ENVIRONMENT_TYPE
+    matches_python_fallback = False
+
+    def __init__(self, conf: Any, python: str, requirements: Any, tagged_env_vars: Any) -> None:
+        if python != PYTHON_VERSION or requirements:
+            raise util.UserError(
+                f"a snapshot is Python {PYTHON_VERSION} and its lock; it takes nothing else."
+            )
+        super().__init__(conf, python, requirements, tagged_env_vars)
+        self._conf = conf
+        self._workspace = Workspace(Path(conf.repo).resolve().parent)
+
+    @classmethod
+    def matches(cls, python: str) -> bool:
+        return python == PYTHON_VERSION
+
+    def create(self) -> None:
+        _take_turn(self._workspace)
+
+    @as_asv_error()
+    def install_project(self, conf: Any, repo: SnapshotRepo, commit_hash: str) -> None:
+        Snapshots(self._workspace).python(repo.lock(commit_hash))
+        # On disk, since with --parallel this runs on a copy of us in another process.
+        self._set_installed_commit_hash(commit_hash)
+
+    @as_asv_error()
+    def run(self, args: list[str], **options: Any) -> Any:
+        """`args` are asv's script, its mode, the benchmarks' folder and, to run one, `name-index`."""
+        snapshots, mode = Snapshots(self._workspace), args[1]
+        if mode == "run_server":
+            raise util.UserError("forking turns Blosc's threads off and falsifies decode times: use spawn.")
+        if mode == "run" and is_floor(args[3].partition("-")[0]):
+            python = snapshots.fixed_python()
+        else:
+            python = snapshots.python(SnapshotRepo(self._conf.repo, "").lock(self.installed_commit_hash))
+        inherited = {**options.pop("env", os.environ), **self._global_env_vars}
+        if mode in ("discover", "check"):
+            return util.check_output([str(python), *args], env=guests.plain_variables(inherited), **options)
+        around = _surroundings(LinkSettings.from_variables(self.env_vars), snapshots.fixed_python())
+        answer = util.check_output([str(python), *args], env=around.for_guest(inherited), **options)
+        if options.get("return_stderr") and answer[2] != 0:
+            around.check(answer[0])
+        return answer

@@ -1,0 +1,12 @@
+"""`chunkmark clean`."""
+
+import click
+
+from chunkmark import cache
+from chunkmark.cli import terminal
+
+
+@click.command()
+def clean() -> None:
+    """Empty the cache of environments, programs and fixtures. Results stay."""
+    terminal.say(f"emptied {cache.root()}" if cache.clean() else f"nothing of ours is in {cache.root()}")

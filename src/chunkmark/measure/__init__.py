@@ -1,0 +1,1 @@
+"""Running workloads in stacks, and keeping what they yield."""

@@ -1,0 +1,72 @@
+"""The workers that serve one stack's turn, and how a workload is handed to them."""
+
+import re
+from contextlib import closing
+from pathlib import Path
+
+from chunkmark import cache
+from chunkmark.measure.catalogue import Workload, is_floor
+from chunkmark.measure.guests import Surroundings
+from chunkmark.measure.outcome import Outcome
+from chunkmark.measure.worker import GuestError, Worker
+
+_DEFAULT_TIMEOUT = 600
+_LONGEST_MESSAGE = 600
+
+
+class Crew:
+    """Keeps one worker alive for as long as the stack and the module stay the same.
+
+    A worker thus imports what plain asv's process would, and no result depends on which other modules were
+    chosen. A benchmark that changes its process says `fresh_process = True` and gets one of its own.
+    """
+
+    def __init__(self, benchmarks: Path, around: Surroundings, fixed_python: Path) -> None:
+        self._benchmarks = benchmarks
+        self._around = around
+        self._fixed_python = fixed_python
+        self._live: dict[bool, tuple[tuple[Path, str], Worker]] = {}  # by whether it runs floors
+
+    def close(self) -> None:
+        while self._live:
+            self._live.popitem()[1][1].close()
+
+    def measure(self, python: Path, workload: Workload, samples: int | None = None) -> Outcome:
+        """One round of a workload. `samples` overrides the benchmark's own `repeat`."""
+        request = {
+            "root": str(self._benchmarks),
+            "name": f"{workload.name}-{workload.index}" if workload.choice else workload.name,
+            "attributes": {"repeat": (samples, samples, 0)} if samples else {},
+        }
+        timeout = (workload.benchmark.get("timeout") or _DEFAULT_TIMEOUT) * (samples or 1)
+        try:
+            if workload.benchmark.get("fresh_process"):
+                with closing(self._new_worker(python)) as worker:
+                    answer = worker.ask(request, timeout)
+            else:
+                answer = self._live_worker(python, workload).ask(request, timeout)
+        except GuestError as error:
+            self._around.check(str(error))
+            return Outcome("failed", message=self._portable(str(error)))
+        if not answer["samples"]:
+            return Outcome("skipped")
+        return Outcome("ok", answer["samples"], answer.get("number"))
+
+    def _new_worker(self, python: Path) -> Worker:
+        return Worker(python, self._around.for_guest(), self._around.scratch)
+
+    def _live_worker(self, python: Path, workload: Workload) -> Worker:
+        floor = is_floor(workload.name)
+        wanted = (self._fixed_python if floor else python, workload.module)
+        if floor in self._live and self._live[floor][0] != wanted:
+            self._live.pop(floor)[1].close()
+        if floor not in self._live:
+            self._live[floor] = wanted, self._new_worker(wanted[0])
+        return self._live[floor][1]
+
+    def _portable(self, message: str) -> str:
+        """Messages are published, so they lose this machine's paths."""
+        places = {self._around.scratch: "<scratch>", cache.root(): "<cache>", self._benchmarks: "benchmarks"}
+        for path, name in places.items():
+            message = message.replace(str(path), name)
+        return re.sub(r"\s+", " ", message)[:_LONGEST_MESSAGE]

@@ -1,0 +1,83 @@
+"""What a guest finds around it: the environment variables, scratch space, the S3 server and the link."""
+
+import os
+import re
+import resource
+import shutil
+import subprocess
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from chunkmark import cache
+from chunkmark.errors import ChunkmarkError
+from chunkmark.s3 import link, server
+from chunkmark.s3.link import LinkSettings
+
+# Settings of the user's that would change the work, or send it to somebody else's S3.
+_WITHHELD = re.compile(
+    r"(AWS|BLOSC|BOTO|DASK|FSSPEC|NUMCODECS|S3FS|TENSORSTORE|XDG|ZARR)_.*|PYTHON.*|.*_PROXY|VIRTUAL_ENV",
+    re.IGNORECASE,
+)
+_LEAST_FREE_BYTES = 200_000_000
+_OPEN_FILES = 8192  # macOS starts at 256, fewer than the connections that s3fs opens
+
+
+def plain_variables(inherited: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in inherited.items() if not _WITHHELD.fullmatch(name)}
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    scratch: Path
+    variables: Mapping[str, str]
+    _services: Mapping[str, subprocess.Popen[str]]
+
+    def for_guest(self, inherited: Mapping[str, str] = os.environ) -> dict[str, str]:
+        return plain_variables(inherited) | dict(self.variables)
+
+    def check(self, failure: str) -> None:
+        """Raise if a workload's failure was this machine's fault, so that no stack is blamed for it."""
+        said_full = re.search(r"No space left on device|Disk quota exceeded|XMinioStorageFull", failure)
+        if said_full or shutil.disk_usage(self.scratch).free < _LEAST_FREE_BYTES:
+            raise ChunkmarkError(
+                f"the disk that holds {cache.root()} is full: free some space and run again."
+            )
+        for name, process in self._services.items():
+            if process.poll() is not None:
+                raise ChunkmarkError(f"{name} stopped with status {process.returncode}: run again to go on.")
+
+
+@contextmanager
+def surroundings(settings: LinkSettings, fixed_python: Path) -> Iterator[Surroundings]:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _OPEN_FILES:
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, (min(hard, _OPEN_FILES) if hard > 0 else _OPEN_FILES, hard)
+        )
+    with (
+        cache.scratch() as scratch,
+        server.serve(scratch / "minio") as s3,
+        link.connect(s3.port, settings) as delayed,
+    ):
+        home = scratch / "home"  # empty, so that no configuration file of the user's is found
+        home.mkdir()
+        variables = {
+            "HOME": str(home),
+            "AWS_ACCESS_KEY_ID": s3.access_key,
+            "AWS_SECRET_ACCESS_KEY": s3.secret_key,
+            "AWS_ENDPOINT_URL": f"http://{server.LOOPBACK}:{delayed.port}",
+            "AWS_REGION": "us-east-1",
+            "AWS_DEFAULT_REGION": "us-east-1",
+            "AWS_ALLOW_HTTP": "true",
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "NO_PROXY": "*",
+            "CHUNKMARK_S3_URL": f"s3://{server.BUCKET}/run",
+            "CHUNKMARK_S3_DIRECT": f"http://{server.LOOPBACK}:{s3.port}",
+            "CHUNKMARK_LINK_COUNTS": f"{server.LOOPBACK}:{delayed.counts_port}",
+            "CHUNKMARK_SCRATCH": str(scratch),
+            "CHUNKMARK_FIXTURES": str(cache.folder("fixtures")),
+            "CHUNKMARK_FIXED_PYTHON": str(fixed_python),
+        }
+        yield Surroundings(scratch, variables, {"MinIO": s3.process, "the link": delayed.process})

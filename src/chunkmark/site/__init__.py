@@ -1,0 +1,1 @@
+"""Results for readers: the front page, its charts, asv's site and the export."""
