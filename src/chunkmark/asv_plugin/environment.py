@@ -45,6 +45,7 @@ class SnapshotEnvironment(Environment):
             raise util.UserError(
                 f"a snapshot is Python {PYTHON_VERSION} and its lock; it takes nothing else."
             )
+        self._requirements = requirements  # the base class reads it before it sets it
         super().__init__(conf, python, requirements, tagged_env_vars)
         self._conf = conf
         self._workspace = Workspace(Path(conf.repo).resolve().parent)

@@ -1,0 +1,20 @@
+"""Keeping glibc's allocator in one state.
+
+By default glibc moves its thresholds with a process's history, and returns freed memory to the kernel or
+not according to what happens to lie at the top of the heap. The same 17 MB read then takes 14 ms in one
+process and 26 ms in another, which would show as steps between snapshots. So blocks of up to 32 MB, the
+most that glibc's own threshold ever reaches, are always reused; larger ones are fresh from the kernel.
+"""
+
+import ctypes
+import platform
+
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
+
+
+def steady() -> None:
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 1 << 30)
+        mallopt(_M_TOP_PAD, 64 << 20)  # or the threads' heaps, of this size, are dropped when empty
