@@ -25,6 +25,12 @@ def write_whole(path: Path, text: str) -> None:
         staged.unlink(missing_ok=True)
 
 
+def remove_staged(folder: Path) -> None:
+    """Remove what a kill in the middle of `write_whole` left. Nobody else may be writing there."""
+    for path in folder.rglob(".*.staged"):
+        path.unlink()
+
+
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
     """Put `path` into an operating-system error; a failed `write` names no file by itself."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from chunkmark.errors import InputError
-from chunkmark.files import locked
+from chunkmark.files import locked, remove_staged
 
 CONFIG = "asv.conf.json"
 
@@ -30,10 +30,11 @@ class Workspace:
     @classmethod
     def at(cls, folder: Path | None = None) -> "Workspace":
         if folder is None:
-            folder = Path.cwd() if holds_suite(Path.cwd()) else Path("chunkmark-results")
+            return cls(Path.cwd() if holds_suite(Path.cwd()) else Path.cwd() / "chunkmark-results")
         root = folder.expanduser().resolve()
         if root.exists() and not root.is_dir():
             raise InputError(f"the workspace {folder} is a file: name a folder.")
+        root.mkdir(parents=True, exist_ok=True)
         return cls(root)
 
     @property
@@ -61,4 +62,5 @@ class Workspace:
     def measuring(self, say: Callable[[str], None]) -> Iterator[None]:
         """Runs take turns: two at once would spoil each other's timings as well as the files."""
         with locked(self.root, if_busy=lambda: say(f"waiting for another run in {self.root} to end")):
+            remove_staged(self.results)
             yield

@@ -1,7 +1,6 @@
 """Snapshots as asv's history. asv finds the classes by their ancestry, once `asv.conf.json` names us."""
 
 import argparse
-from pathlib import Path
 
 from asv import util
 from asv.machine import Machine, MachineCollection
@@ -15,12 +14,16 @@ __all__ = ["DatedSite", "SnapshotEnvironment", "SnapshotRepo", "setup"]
 
 
 def setup() -> None:
-    """Describe this machine, so that asv's first run asks no questions."""
+    """Describe this machine, so that asv's first run asks no questions; and refuse to fork."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("-m", "--machine")
-    chosen = parser.parse_known_args()[0].machine
+    parser.add_argument("--launch-method")
+    options = parser.parse_known_args()[0]
+    if options.launch_method == "forkserver":
+        raise util.UserError("forking turns Blosc's threads off and falsifies decode times: use spawn.")
     Machine.hardcoded_machine_name = machine.default_name()
-    path = MachineCollection.get_machine_file_path()
-    known = util.load_json(path, MachineCollection.api_version) if Path(path).exists() else {}
-    if (name := chosen or machine.default_name()) not in known:
-        MachineCollection.save(name, machine.description(name))
+    for name in filter(None, (machine.default_name(), options.machine)):
+        try:
+            MachineCollection.load(name)  # as asv would, which lets a lone description stand for the host
+        except util.UserError:
+            MachineCollection.save(name, machine.description(name))

@@ -67,8 +67,6 @@ class SnapshotEnvironment(Environment):
     def run(self, args: list[str], **options: Any) -> Any:
         """`args` are asv's script, its mode, the benchmarks' folder and, to run one, `name-index`."""
         snapshots, mode = Snapshots(self._workspace), args[1]
-        if mode == "run_server":
-            raise util.UserError("forking turns Blosc's threads off and falsifies decode times: use spawn.")
         if mode == "run" and is_floor(args[3].partition("-")[0]):
             python = snapshots.fixed_python()
         else:

@@ -1,7 +1,6 @@
 """The workers that serve one stack's turn, and how a workload is handed to them."""
 
 import re
-from contextlib import closing
 from pathlib import Path
 
 from chunkmark import cache
@@ -40,11 +39,7 @@ class Crew:
         }
         timeout = (workload.benchmark.get("timeout") or _DEFAULT_TIMEOUT) * (samples or 1)
         try:
-            if workload.benchmark.get("fresh_process"):
-                with closing(self._new_worker(python)) as worker:
-                    answer = worker.ask(request, timeout)
-            else:
-                answer = self._live_worker(python, workload).ask(request, timeout)
+            answer = self._live_worker(python, workload).ask(request, timeout)
         except GuestError as error:
             self._around.check(str(error))
             return Outcome("failed", message=self._portable(str(error)))
@@ -52,16 +47,13 @@ class Crew:
             return Outcome("skipped")
         return Outcome("ok", answer["samples"], answer.get("number"))
 
-    def _new_worker(self, python: Path) -> Worker:
-        return Worker(python, self._around.for_guest(), self._around.scratch)
-
     def _live_worker(self, python: Path, workload: Workload) -> Worker:
         floor = is_floor(workload.name)
         wanted = (self._fixed_python if floor else python, workload.module)
         if floor in self._live and self._live[floor][0] != wanted:
             self._live.pop(floor)[1].close()
         if floor not in self._live:
-            self._live[floor] = wanted, self._new_worker(wanted[0])
+            self._live[floor] = wanted, Worker(wanted[0], self._around.for_guest(), self._around.scratch)
         return self._live[floor][1]
 
     def _portable(self, message: str) -> str:

@@ -88,6 +88,8 @@ class ResultsFolder:
             return {}
         with _reading(path):
             listed = util.load_json(str(path), Benchmarks.api_version)
+            if not listed:
+                raise ValueError("it lists no benchmark")
             return {benchmark["name"]: benchmark for benchmark in listed.values()}
 
     def save_benchmarks(self, benchmarks: Iterable[Benchmark]) -> None:
@@ -170,7 +172,11 @@ def _add(results: Any, workload: Workload, outcome: Outcome) -> float | None:
         if outcome.number:  # asv then works out the median and spread itself
             samples[index], numbers[index] = util.truncate_float_list(list(outcome.samples)), outcome.number
     result = BenchmarkResult(values, samples, numbers, errcode=0, stderr="", profile=None)
-    results.add_result(benchmark, result, record_samples=True, selected_idx=[index])
+    # asv would mark the choices that are new to this file as failed; they have only not run.
+    known = workload.name in results.get_all_result_keys()
+    stored = set(itertools.product(*results.get_result_params(workload.name))) if known else set()
+    new = [at for at, choice in enumerate(itertools.product(*benchmark["params"])) if choice not in stored]
+    results.add_result(benchmark, result, record_samples=True, selected_idx=[index, *new])
     value = results.get_result_value(workload.name, benchmark["params"])[index]
     return float(value) if outcome.status == "ok" else None
 

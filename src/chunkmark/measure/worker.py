@@ -36,10 +36,13 @@ class Worker:
 
     def ask(self, request: Mapping[str, Any], timeout: float) -> dict[str, Any]:
         try:
-            return self._ask(request, timeout)
+            answer = self._ask(request, timeout)
         except BaseException:
             self.close()
             raise
+        if answer.get("spent"):
+            self.close()
+        return self.ask(request, timeout) if answer.get("again") else answer
 
     def _ask(self, request: Mapping[str, Any], timeout: float) -> dict[str, Any]:
         process = self._process = self._process or self._start()

@@ -62,7 +62,7 @@ class LinkSettings:
 @dataclass(frozen=True)
 class Link:
     port: int
-    counts_port: int  # answers each connection with the totals so far, as JSON
+    counts_port: int  # answers each line with the totals so far, as JSON
     process: subprocess.Popen[str]
 
 

@@ -30,12 +30,13 @@ class Wire:
     bytes_a_second: float
     free_at: float = 0.0
     carried: int = 0
+    waivers: int = 0  # while there is one, the delay is not added
 
     def arrival(self, size: int, now: float) -> float:
         """Book the wire for these bytes, and say when they reach the other end."""
         self.carried += size
         self.free_at = max(now, self.free_at) + (size / self.bytes_a_second if self.bytes_a_second else 0)
-        return self.free_at + self.delay
+        return self.free_at + (0 if self.waivers else self.delay)
 
     @property
     def window(self) -> float:
@@ -151,10 +152,23 @@ class Relay:
         await loop.create_connection(lambda: server, *self._server)
         await loop.connect_accepted_socket(lambda: client, accepted)
 
-    def _report(self, _: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        totals = {"requests": self._requests, "bytes_up": self._up.carried, "bytes_down": self._down.carried}
-        writer.write(json.dumps(totals).encode())
-        writer.close()
+    async def _report(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        """Answer each line with the totals so far.
+
+        The line `undelayed` also waives the delay, for work that is only counted. The waiver ends with its
+        connection, so a guest that dies cannot leave the link fast.
+        """
+        waivers = 0
+        try:
+            async for line in reader:
+                if line.strip() == b"undelayed":
+                    waivers += 1
+                    self._up.waivers += 1
+                carried = {"bytes_up": self._up.carried, "bytes_down": self._down.carried}
+                writer.write(json.dumps({"requests": self._requests, **carried}).encode() + b"\n")
+        finally:
+            self._up.waivers -= waivers
+            writer.close()
 
 
 if __name__ == "__main__":

@@ -43,7 +43,7 @@ def _read(text: str) -> date:
         raise InputError(f"{text!r} could have the day or the month first: write it as YYYY-MM-DD.")
     if re.fullmatch(r"\d{4} \d\d?( \d\d?)?", words):
         raise InputError(f"{text!r} is not a date: the calendar has no such month or day.")
-    raise InputError(f"{text!r} is not a date: write 2025-06-01, 2025-06 or a range, 2025-01..2025-06.")
+    raise InputError(f"{text!r} names no snapshot: write a date, 2025-06-01 or 2025-06, or a range A..B.")
 
 
 def months(start: date, end: date) -> list[date]:
