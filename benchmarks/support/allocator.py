@@ -1,4 +1,4 @@
-"""Keeping glibc's allocator in one state.
+"""Keeping the cost of fresh memory the same in every sample.
 
 By default glibc moves its thresholds with a process's history, and returns freed memory to the kernel or
 not according to what happens to lie at the top of the heap. The same 17 MB read then takes 14 ms in one
@@ -18,3 +18,15 @@ def steady() -> None:
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         mallopt(_M_TRIM_THRESHOLD, 1 << 30)
         mallopt(_M_TOP_PAD, 64 << 20)  # or the threads' heaps, of this size, are dropped when empty
+
+
+def make_room(size: str, megabytes: int) -> None:
+    """Before a `full` sample, touch and free as much memory as it will take.
+
+    A virtual machine hands idle memory back to its host within seconds. Getting a gigabyte back can take
+    longer than loading one, and whether a sample pays for that would depend on what ran before it.
+    """
+    if size == "full":
+        import numpy as np
+
+        np.empty(megabytes << 20, "uint8")[::4096] = 1

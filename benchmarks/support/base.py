@@ -19,3 +19,10 @@ class Benchmark:
     min_run_count = 1
     warmup_time = 0.001  # that is, one call that is not counted
     timeout = 600  # the first call may have to write a 1 GB fixture
+
+
+class Brief(Benchmark):
+    """For the many workloads that set off no imports: all their time goes to samples."""
+
+    repeat = (1, 10, 0.15)
+    warmup_time = 0

@@ -1,6 +1,9 @@
 """Housekeeping on S3. It goes around the link, so it is neither delayed nor counted."""
 
+import base64
+import hashlib
 import os
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -19,17 +22,25 @@ def root() -> tuple[str, str]:
 def _client() -> Any:
     import botocore.session  # only S3 workloads pay for it
 
-    return botocore.session.Session().create_client("s3", endpoint_url=os.environ["CHUNKMARK_S3_DIRECT"])
+    client = botocore.session.Session().create_client("s3", endpoint_url=os.environ["CHUNKMARK_S3_DIRECT"])
+    client.meta.events.register("before-sign.s3.DeleteObjects", _add_md5)
+    return client
 
 
-def upload(folder: Path, prefix: str) -> None:
+def _add_md5(request: Any, **_: object) -> None:
+    """Newer botocore sends another checksum with a bulk delete, which MinIO does not accept."""
+    del request.headers["Content-MD5"]
+    request.headers["Content-MD5"] = base64.b64encode(hashlib.md5(request.body).digest()).decode()
+
+
+def upload(files: Mapping[str, Path], prefix: str) -> None:
     client, name = _client(), root()[0]
 
-    def put(path: Path) -> None:
-        client.put_object(Bucket=name, Key=f"{prefix}/{path.relative_to(folder)}", Body=path.read_bytes())
+    def put(key: str) -> None:
+        client.put_object(Bucket=name, Key=f"{prefix}/{key}", Body=files[key].read_bytes())
 
     with ThreadPoolExecutor(THREADS) as pool:
-        list(pool.map(put, (path for path in folder.rglob("*") if path.is_file())))
+        list(pool.map(put, files))
 
 
 def read(key: str) -> bytes | None:
@@ -39,12 +50,8 @@ def read(key: str) -> bytes | None:
         return None
 
 
-def keys(prefix: str) -> list[str]:
-    pages = _client().get_paginator("list_objects_v2").paginate(Bucket=root()[0], Prefix=f"{prefix}/")
-    return [entry["Key"] for page in pages for entry in page.get("Contents", ())]
-
-
 def remove(prefix: str) -> None:
-    # One by one: newer botocore signs a bulk delete with a checksum that MinIO does not accept.
-    with ThreadPoolExecutor(THREADS) as pool:
-        list(pool.map(lambda key: _client().delete_object(Bucket=root()[0], Key=key), keys(prefix)))
+    client, name = _client(), root()[0]
+    for page in client.get_paginator("list_objects_v2").paginate(Bucket=name, Prefix=f"{prefix}/"):
+        if keys := [{"Key": entry["Key"]} for entry in page.get("Contents", ())]:
+            client.delete_objects(Bucket=name, Delete={"Objects": keys, "Quiet": True})

@@ -8,8 +8,8 @@ import numpy as np
 import xarray as xr
 
 from . import compat, raw, stores, values
-from .codecs import CODECS
 from .fixtures import fixture, truth
+from .layout import Layout
 from .stores import Place
 
 DIMS = ("time", "lat", "lon")
@@ -48,8 +48,12 @@ def _fields(folder: Path, size: str) -> None:
         np.save(folder / f"{name}.npy", field)
 
 
-def _store(folder: Path, size: str) -> None:
-    dataset(size).to_zarr(str(folder), **write_options(size))
+def _store(folder: Path, size: str, zarr_format: int) -> None:
+    dataset(size).to_zarr(str(folder), **write_options(size, zarr_format))
+
+
+def layout(size: str, zarr_format: int = 2) -> Layout:
+    return Layout(_SHAPES[size], CHUNKS, "float32", CODEC, zarr_format)
 
 
 def field(size: str, name: str) -> Any:
@@ -63,16 +67,20 @@ def dataset(size: str) -> Any:
     return xr.Dataset(fields, coordinates(size), {"title": "Synthetic climate fields"})
 
 
-def write_options(size: str) -> dict[str, Any]:
-    codec = compat.xarray_codec(CODECS[CODEC])
+def write_options(size: str, zarr_format: int = 2) -> dict[str, Any]:
+    codec = compat.codec_option(CODEC, zarr_format)
     encoding = {name: {"chunks": CHUNKS, **codec} for name in VARIABLES}
     encoding |= {dim: {"chunks": (extent,), **codec} for dim, extent in zip(DIMS, _SHAPES[size], strict=True)}
     encoding["time"] |= {"units": "hours since 2020-01-01", "dtype": "int64"}
-    return {"mode": "w", "consolidated": True, "encoding": encoding, **compat.xarray_format(2)}
+    return {"mode": "w", "consolidated": True, "encoding": encoding, **compat.format_option(zarr_format)}
 
 
-def stored(size: str, kind: str) -> Place:
-    return stores.stored(fixture(_store, size), kind)
+def stored(size: str, kind: str, zarr_format: int = 2) -> Place:
+    return stores.stored(fixture(_store, size, zarr_format), kind)
+
+
+def copied(size: str, kind: str) -> Place:
+    return stores.copied(fixture(_store, size, 2), kind)
 
 
 @cache
@@ -97,11 +105,20 @@ def check_fields(fields: Any, size: str) -> None:
         values.check(fields[name], field(size, name), name)
 
 
-def check_written(place: Place, size: str) -> None:
+def check_stored(place: Place, fields: Any, zarr_format: int = 2) -> None:
     for name in VARIABLES:
-        values.check(raw.read(place, name, CHUNKS, CODEC), field(size, name), name)
-    expected = coordinates(size) | {"time": np.arange(_SHAPES[size][0]) * 6}
-    for dim in DIMS:
-        values.check(raw.read(place, dim, expected[dim].shape, CODEC), expected[dim], dim)
-    listed = raw.document(place, ".zmetadata")["metadata"]
-    values.require(all(f"{name}/.zarray" in listed for name in VARIABLES), "the metadata is not consolidated")
+        expected = np.asarray(fields[name])
+        raw.check(place, Layout(expected.shape, CHUNKS, "float32", CODEC, zarr_format), expected, name)
+
+
+def check_written(place: Place, size: str, zarr_format: int = 2) -> None:
+    check_stored(place, {name: field(size, name) for name in VARIABLES}, zarr_format)
+    for dim, expected in (coordinates(size) | {"time": np.arange(_SHAPES[size][0]) * 6}).items():
+        raw.check(
+            place,
+            Layout(expected.shape, expected.shape, expected.dtype.name, CODEC, zarr_format),
+            expected,
+            dim,
+        )
+    listed = str(raw.document(place, ".zmetadata" if zarr_format == 2 else "zarr.json"))
+    values.require(all(name in listed for name in VARIABLES), "the metadata is not consolidated")

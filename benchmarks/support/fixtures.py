@@ -1,9 +1,9 @@
 """Stored test data. The fixed snapshot writes it once, so that every stack reads the same bytes."""
 
 import fcntl
-import importlib
-import json
 import os
+import pickle
+import re
 import shutil
 import subprocess
 import sys
@@ -17,10 +17,10 @@ import numpy as np
 EDITION = 1
 
 
-def fixture(write: Callable[..., None], *arguments: str | int) -> Path:
+def fixture(write: Callable[..., None], *arguments: object) -> Path:
     """The folder that `write(folder, *arguments)` fills."""
-    module = write.__module__
-    name = "-".join(map(str, [module.rpartition(".")[2], write.__name__.strip("_"), *arguments, EDITION]))
+    parts = [write.__module__.rpartition(".")[2], write.__name__.strip("_"), *arguments, EDITION]
+    name = "-".join(re.findall(r"[\w-]+", " ".join(map(str, parts))))
     folder = Path(os.environ["CHUNKMARK_FIXTURES"]) / name
     if folder.exists():
         return folder
@@ -30,7 +30,7 @@ def fixture(write: Callable[..., None], *arguments: str | int) -> Path:
         if not folder.exists():
             shutil.rmtree(staged, ignore_errors=True)
             staged.mkdir()
-            job = json.dumps([module, write.__name__, str(staged), arguments])
+            job = pickle.dumps((write, staged, arguments)).hex()
             command = [os.environ["CHUNKMARK_FIXED_PYTHON"], "-m", __name__, job]
             done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
             if done.returncode:
@@ -46,5 +46,5 @@ def truth(folder: Path, name: str = "values") -> Any:
 
 
 if __name__ == "__main__":
-    module_name, writer, target, rest = json.loads(sys.argv[1])
-    getattr(importlib.import_module(module_name), writer)(Path(target), *rest)
+    writer, target, rest = pickle.loads(bytes.fromhex(sys.argv[1]))
+    writer(target, *rest)

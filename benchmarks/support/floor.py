@@ -1,7 +1,7 @@
 """Moving and coding chunks with the leanest code that we know: a thread pool, numcodecs and obstore."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 
 from . import raw, stores
 from .codecs import CODECS
+from .layout import Layout
 from .stores import Place
 
 FLOOR_STORES = ("local", "s3")
@@ -18,11 +19,11 @@ _REQUESTS_IN_FLIGHT = 32
 
 
 class Mover:
-    """Reads and writes format 2 arrays whose chunks divide them evenly."""
+    """Reads and writes arrays of one layout, whose chunks divide them evenly. A root array's name is ""."""
 
-    def __init__(self, place: Place, chunks: Sequence[int], codec: str) -> None:
-        self._chunks = chunks
-        self._codec = numcodecs.get_codec(dict(CODECS[codec]))
+    def __init__(self, place: Place, layout: Layout) -> None:
+        self._layout = layout
+        self._codec = numcodecs.get_codec(dict(CODECS[layout.codec]))
         self._folder = Path(place.path)
         local = place.kind == "local"
         self._s3 = None if local else stores.obstore_client(place.path, unsigned_payload=True)
@@ -39,15 +40,10 @@ class Mover:
             (self._folder / key).write_bytes(content)
 
     def _blocks(self, arrays: Mapping[str, Any]) -> dict[str, Any]:
-        return {
-            f"{name}/{'.'.join(map(str, at))}": array[region]
-            for name, array in arrays.items()
-            for at, region in raw.grid(array.shape, self._chunks)
-        }
+        return {key: arrays[name][region] for key, (name, region) in _chunks(arrays, self._layout).items()}
 
-    def read(self, like: Mapping[str, Any]) -> dict[str, Any]:
-        """The arrays of these names, shapes and types."""
-        arrays = {name: np.empty(model.shape, model.dtype) for name, model in like.items()}
+    def read(self, names: Collection[str]) -> dict[str, Any]:
+        arrays = {name: np.empty(self._layout.shape, self._layout.dtype) for name in names}
 
         def fill(key: str, block: Any) -> None:
             block[...] = np.frombuffer(self._codec.decode(self._get(key)), block.dtype).reshape(block.shape)
@@ -70,11 +66,15 @@ class Mover:
             list(small)
 
 
-def small_objects(place: Place, arrays: Mapping[str, Any]) -> dict[str, bytes]:
-    """All of a local store but the chunks of these arrays: metadata and coordinates."""
-    files = (path for path in Path(place.path).rglob("*") if path.is_file())
+def _chunks(names: Collection[str], layout: Layout) -> dict[str, tuple[str, raw.Region]]:
     return {
-        str(path.relative_to(place.path)): path.read_bytes()
-        for path in files
-        if path.name.startswith(".") or path.parent.name not in arrays
+        f"{name}/{layout.key(at)}".lstrip("/"): (name, region)
+        for name in names
+        for at, region in raw.grid(layout.shape, layout.chunks)
     }
+
+
+def small_objects(place: Place, names: Collection[str], layout: Layout) -> dict[str, bytes]:
+    """All of a local store but the chunks of these arrays: metadata and coordinates."""
+    chunks = _chunks(names, layout)
+    return {key: path.read_bytes() for key, path in stores.files(place.path).items() if key not in chunks}

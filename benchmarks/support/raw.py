@@ -2,7 +2,8 @@
 
 import itertools
 import json
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -11,12 +12,16 @@ import numpy as np
 
 from . import bucket, values
 from .codecs import CODECS
+from .layout import Layout, Shape
 from .stores import Place
 
 Region = tuple[slice, ...]
 
+_ABSENT = 2**64 - 1  # in a shard's index
+_CHECKSUM_BYTES = 4
 
-def grid(shape: Sequence[int], chunks: Sequence[int]) -> Iterator[tuple[tuple[int, ...], Region]]:
+
+def grid(shape: Shape, chunks: Shape) -> Iterator[tuple[Shape, Region]]:
     """Each chunk's position, and the part of the array that it covers."""
     counts = (range(-(-extent // step)) for extent, step in zip(shape, chunks, strict=True))
     for at in itertools.product(*counts):
@@ -29,21 +34,62 @@ def document(place: Place, key: str) -> Any:
     return json.loads(content or "")
 
 
-def read(place: Place, name: str, chunks: Sequence[int], codec: str) -> Any:
-    """The array under `name`, which must be stored as stated."""
-    metadata = document(place, f"{name}/.zarray")
-    values.require(metadata["chunks"] == list(chunks), f"{name} has chunks of {metadata['chunks']}")
-    compressor = metadata["compressor"] or {}
-    values.require(CODECS[codec].items() <= compressor.items(), f"{name} has the compressor {compressor}")
-    decoder = numcodecs.get_codec(dict(CODECS[codec]))
-    array = np.full(metadata["shape"], metadata["fill_value"] or 0, metadata["dtype"])
+def check_layout(place: Place, layout: Layout, name: str = "") -> None:
+    """The array's metadata must say what the benchmark stated."""
+    prefix = f"{name}/" if name else ""
+    shards = None
+    if layout.zarr_format == 2:
+        metadata = document(place, f"{prefix}.zarray")
+        chunks, dtype, codec = metadata["chunks"], metadata["dtype"], metadata["compressor"] or {}
+    else:
+        metadata = document(place, f"{prefix}zarr.json")
+        chunks, dtype = metadata["chunk_grid"]["configuration"]["chunk_shape"], metadata["data_type"]
+        last = metadata["codecs"][-1]
+        if last["name"] == "sharding_indexed":
+            shards, chunks = tuple(chunks), last["configuration"]["chunk_shape"]
+            last = last["configuration"]["codecs"][-1]
+        codec = {} if last["name"] == "bytes" else {"id": last["name"], **last["configuration"]}
+        if "shuffle" in codec:
+            codec["shuffle"] = ("noshuffle", "shuffle", "bitshuffle").index(codec["shuffle"])
+    known = next(
+        (label for label, settings in CODECS.items() if settings.items() <= codec.items()), str(codec)
+    )
+    found = Layout(
+        tuple(metadata["shape"]),
+        tuple(chunks),
+        np.dtype(dtype).name,
+        known if codec else "none",
+        layout.zarr_format,
+        shards,
+    )
+    values.require(found == layout, f"{name or 'the array'} is stored as {found}, not {layout}")
 
-    def fill(chunk: tuple[tuple[int, ...], Region]) -> None:
-        if content := place.read(f"{name}/{'.'.join(map(str, chunk[0]))}"):
-            target = array[chunk[1]]
-            block = np.frombuffer(decoder.decode(content), array.dtype).reshape(chunks)
+
+def check(place: Place, layout: Layout, expected: Any, name: str = "") -> None:
+    """The store must hold these values in this layout. Where a chunk is missing, 0 is read."""
+    check_layout(place, layout, name)
+    array = np.zeros(layout.shape, layout.dtype)
+    decode = bytes if layout.codec == "none" else numcodecs.get_codec(dict(CODECS[layout.codec])).decode
+
+    def fill(at: Shape, region: Region) -> None:
+        content = place.read(f"{name}/{layout.key(at)}".lstrip("/"))
+        for chunk, part in _chunks(content, layout) if content else ():
+            target = array[region][part]
+            block = np.frombuffer(decode(chunk), layout.dtype).reshape(layout.chunks)
             target[...] = block[tuple(map(slice, target.shape))]
 
     with ThreadPoolExecutor(bucket.THREADS) as pool:
-        list(pool.map(fill, grid(array.shape, chunks)))
-    return array
+        list(pool.map(lambda piece: fill(*piece), grid(layout.shape, layout.shards or layout.chunks)))
+    values.check(array, expected, name or "the stored array")
+
+
+def _chunks(content: bytes, layout: Layout) -> Iterator[tuple[bytes, Region]]:
+    """The chunks in one stored object. A shard ends with an offset and a length for each, and a checksum."""
+    if not layout.shards:
+        yield content, tuple(map(slice, layout.chunks))
+        return
+    count = math.prod(layout.shards) // math.prod(layout.chunks)
+    index = np.frombuffer(content[-16 * count - _CHECKSUM_BYTES : -_CHECKSUM_BYTES], "<u8").reshape(count, 2)
+    for (offset, length), (_, part) in zip(index.tolist(), grid(layout.shards, layout.chunks), strict=True):
+        if offset != _ABSENT:
+            yield content[offset : offset + length], part

@@ -3,14 +3,18 @@
 from pathlib import Path
 from typing import Any
 
-import numcodecs
 import numpy as np
-import zarr
 
-from .codecs import CODECS
+from . import compat
 from .fixtures import fixture, truth
+from .layout import Layout
 
 _SHAPES = {"small": (1, 8, 1, 542_080), "full": (1, 101, 1, 542_080)}  # 17 MB and 219 MB
+
+
+def layout(size: str, codec: str = "blosc-lz4", zarr_format: int = 2, pieces: int = 1) -> Layout:
+    shape = _SHAPES[size]
+    return Layout(shape, (*shape[:-1], shape[-1] // pieces), "float32", codec, zarr_format)
 
 
 def _values(folder: Path, size: str) -> None:
@@ -18,17 +22,16 @@ def _values(folder: Path, size: str) -> None:
     np.save(folder / "values.npy", steps.cumsum(axis=-1))
 
 
-def _store(folder: Path, size: str, codec: str) -> None:
-    compressor = numcodecs.get_codec(dict(CODECS[codec]))
-    zarr.create_array(folder, data=values(size), chunks=_SHAPES[size], compressors=compressor, zarr_format=2)
+def _store(folder: Path, size: str, *variant: Any) -> None:
+    compat.create(str(folder), layout(size, *variant))[...] = values(size)
 
 
 def values(size: str) -> Any:
     return truth(fixture(_values, size))
 
 
-def stored(size: str, codec: str) -> Path:
-    return fixture(_store, size, codec)
+def stored(size: str, codec: str = "blosc-lz4", zarr_format: int = 2, pieces: int = 1) -> Path:
+    return fixture(_store, size, codec, zarr_format, pieces)
 
 
 def encoded(size: str, codec: str) -> bytes:

@@ -1,0 +1,85 @@
+"""One 67 MB array (format 3, 1 MB chunks, Blosc, local disk) through each implementation, and the floor."""
+
+from .support import arrays, backends, floor, raw, stores, values
+from .support.backends import LAYOUT
+from .support.base import Benchmark
+from .support.features import absent
+
+
+class _Transfer(Benchmark):
+    repeat = (1, 10, 0.15)
+
+
+class _ByImplementation(_Transfer):
+    params = (("zarr-python", "zarrs", "tensorstore", "icechunk"),)
+    param_names = ("implementation",)
+    skip_params = absent(*params)
+
+
+class Read(_ByImplementation):
+    """Read the array: is zarr-python's time the format's, the machine's or its own?"""
+
+    version = "1"
+
+    def setup(self, implementation: str) -> None:
+        self.read = backends.reader(implementation)
+
+    def time_read(self, implementation: str) -> None:
+        self.found = self.read()
+
+    def teardown(self, implementation: str) -> None:
+        values.check(self.found, arrays.values(LAYOUT))
+        del self.found
+
+
+class Write(_ByImplementation):
+    """Write the array. Icechunk's time includes its commit, without which nothing is written."""
+
+    version = "1"
+
+    def setup(self, implementation: str) -> None:
+        self.values = arrays.values(LAYOUT)
+        self.place = stores.empty("local")
+        self.write = backends.writer(implementation, self.place)
+
+    def time_write(self, implementation: str) -> None:
+        self.write(self.values)
+
+    def teardown(self, implementation: str) -> None:
+        raw.check(backends.written(implementation, self.place), LAYOUT, self.values)
+        self.place.remove()
+
+
+class ReadFloor(_Transfer):
+    """Read and decode the same chunks with a thread pool and numcodecs, in the fixed snapshot."""
+
+    version = "1"
+
+    def setup(self) -> None:
+        self.mover = floor.Mover(arrays.stored(LAYOUT, "local"), LAYOUT)
+
+    def time_floor(self) -> None:
+        self.found = self.mover.read([""])[""]
+
+    def teardown(self) -> None:
+        values.check(self.found, arrays.values(LAYOUT))
+        del self.found
+
+
+class WriteFloor(_Transfer):
+    """Encode and store the same chunks with a thread pool and numcodecs, in the fixed snapshot."""
+
+    version = "1"
+
+    def setup(self) -> None:
+        self.values = arrays.values(LAYOUT)
+        self.metadata = floor.small_objects(arrays.stored(LAYOUT, "local"), [""], LAYOUT)
+        self.place = stores.empty("local")
+        self.mover = floor.Mover(self.place, LAYOUT)
+
+    def time_floor(self) -> None:
+        self.mover.write({"": self.values}, self.metadata)
+
+    def teardown(self) -> None:
+        raw.check(self.place, LAYOUT, self.values)
+        self.place.remove()

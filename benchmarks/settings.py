@@ -1,0 +1,179 @@
+"""What zarr 3's settings are worth. Each workload fails unless it sees its setting take effect."""
+
+import threading
+from typing import Any
+
+import zarr
+
+from .support import arrays, disk, pipelines, values
+from .support.base import Benchmark, Brief
+from .support.counts import requests_of
+from .support.features import absent
+from .support.layout import Layout
+from .support.pipelines import PIPELINES
+from .support.stores import S3_STORES
+
+_SHARDED = Layout(
+    (64, 512, 512), (4, 128, 128), zarr_format=3, shards=(16, 512, 512)
+)  # 67 MB; 262 kB a chunk
+_PLAIN = Layout((64, 512, 512), (1, 512, 512))  # 1 MB a chunk
+_MANY_CHUNKS = Layout((256, 4096), (1, 4096))  # 16 kB a chunk
+
+
+class _Read(Benchmark):
+    repeat = (1, 10, 0.15)
+    layout = _SHARDED
+    array: Any
+
+    def read(self, *choice: object) -> None:
+        self.found = self.array[...]
+
+    def teardown(self, *choice: Any) -> None:
+        zarr.config.reset()
+        values.check(self.found, arrays.values(self.layout))
+        del self.found
+
+
+class PipelineRead(_Read):
+    """Read a 67 MB sharded array from disk through each codec pipeline: the setting with the most to gain."""
+
+    version = "1"
+    params = (PIPELINES,)
+    param_names = ("pipeline",)
+    skip_params = absent(*params, needs="config")
+    time_read = _Read.read
+
+    def setup(self, pipeline: str) -> None:
+        pipelines.choose(pipeline)
+        self.array = arrays.opened(self.layout, "local")
+        pipelines.insist(self.array, pipeline)
+
+
+class PipelineWrite(Benchmark):
+    """Write the same array through each codec pipeline; the best for reading need not be best here."""
+
+    version = "1"
+    params = (PIPELINES,)
+    param_names = ("pipeline",)
+    skip_params = absent(*params, needs="config")
+    repeat = (1, 10, 0.15)
+
+    def setup(self, pipeline: str) -> None:
+        pipelines.choose(pipeline)
+        self.values = arrays.values(_SHARDED)
+        self.target = arrays.Target(_SHARDED, "local", filled=False)
+        pipelines.insist(self.target.array, pipeline)
+
+    def time_write(self, pipeline: str) -> None:
+        self.target.array[...] = self.values
+
+    def teardown(self, pipeline: str) -> None:
+        zarr.config.reset()
+        self.target.check_and_remove(self.values)
+
+
+class MaxWorkers(_Read):
+    """Read 64 chunks of 1 MB with `threading.max_workers` set, as is advised on shared nodes."""
+
+    version = "1"
+    params = ((1, 4),)
+    param_names = ("workers",)
+    skip_params = absent(*params, needs="config")
+    layout = _PLAIN
+    time_read = _Read.read
+    fresh_process = True  # zarr makes its pool of threads once
+
+    def setup(self, workers: int) -> None:
+        zarr.config.set({"threading.max_workers": workers})
+        self.array = arrays.opened(self.layout, "local")
+
+    def teardown(self, *choice: Any) -> None:
+        (workers,) = choice
+        pool = [
+            thread for thread in threading.enumerate() if thread.name.startswith(("zarr_pool", "asyncio"))
+        ]
+        values.require(min(workers, 2) <= len(pool) <= workers, f"{len(pool)} threads ran, not {workers}")
+        super().teardown()
+
+
+class DirectIO(_Read):
+    """Read those 64 chunks through zarrs from the page cache, and with `direct_io`, which goes around it.
+
+    Direct reads pay off only where the disk is faster than filling the cache.
+    """
+
+    version = "1"
+    params = (("cached", "direct-io"),)
+    param_names = ("io",)
+    skip_params = absent(*params, needs="zarrs")
+    layout = Layout(_PLAIN.shape, _PLAIN.chunks, zarr_format=3)
+    time_read = _Read.read
+
+    def setup(self, io: str) -> None:
+        pipelines.choose("zarrs", direct_io=io == "direct-io")
+        self.array = arrays.opened(self.layout, "local")
+        pipelines.insist(self.array, "zarrs")
+        self.read_before = disk.bytes_read() if io == "direct-io" else None
+
+    def teardown(self, *choice: Any) -> None:
+        if self.read_before is not None:
+            disk.require_read(self.found, since=self.read_before)
+        super().teardown()
+
+
+class Concurrency(_Read):
+    """Read 256 chunks of 16 kB from S3, through s3fs and obstore, at each `async.concurrency`.
+
+    Small chunks are all round trips, so the time should fall in step, until a client's own limit is met.
+    """
+
+    version = "1"
+    params = ((10, 64, 256), S3_STORES)
+    param_names = ("concurrency", "store")
+    skip_params = absent(*params, needs="config")
+    layout = _MANY_CHUNKS
+    warmup_time = 0
+    time_read = _Read.read
+
+    def setup(self, concurrency: int, store: str) -> None:
+        zarr.config.set({"async.concurrency": concurrency})
+        self.array = arrays.opened(self.layout, store)
+        self.waiting = self.most_waiting = 0
+        get = self.array.store.get
+
+        async def watched_get(*arguments: Any, **options: Any) -> Any:
+            self.waiting += 1
+            self.most_waiting = max(self.most_waiting, self.waiting)
+            try:
+                return await get(*arguments, **options)
+            finally:
+                self.waiting -= 1
+
+        self.array.store.get = watched_get
+
+    def teardown(self, *choice: Any) -> None:
+        values.require(
+            self.most_waiting == choice[0], f"{self.most_waiting} reads ran at once, not {choice[0]}"
+        )
+        super().teardown()
+
+
+class Client(Brief):
+    """The GETs, and all requests, with which s3fs and obstore read 20 chunks. One a chunk is enough."""
+
+    version = "1"
+    param_names = ("store",)
+    skip_params = absent(S3_STORES)
+    layout = Layout((20, 4096), (1, 4096))
+
+    def setup(self, store: str) -> None:
+        self.array = arrays.opened(self.layout, store)
+
+    def read(self, store: str) -> None:
+        self.found = self.array[...]
+
+    track_gets = requests_of(S3_STORES, only="GET")(read)
+    track_requests = requests_of(S3_STORES)(read)
+
+    def teardown(self, store: str) -> None:
+        values.check(self.found, arrays.values(self.layout))

@@ -1,0 +1,92 @@
+"""Whole, partial and one-element access to sharded arrays, all uncompressed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .support import arrays, values
+from .support.base import Brief
+from .support.counts import requests_of
+from .support.features import absent
+from .support.layout import Layout, Shape
+
+PARTS = ("whole", "partial", "element")
+
+
+@dataclass(frozen=True)
+class _Case:
+    layout: Layout
+    store: str
+    partial: Any
+
+    def selection(self, part: str) -> Any:
+        return {"whole": ..., "partial": self.partial, "element": (5,) * len(self.layout.shape)}[part]
+
+
+def _sharded(shape: Shape, chunks: Shape, shards: Shape, dtype: str) -> Layout:
+    return Layout(shape, chunks, dtype, "none", zarr_format=3, shards=shards)
+
+
+_CASES = {
+    "few": _Case(_sharded((200, 100_000), (1, 100_000), (100, 100_000), "float32"), "local", np.s_[10:30]),
+    "thousands": _Case(_sharded((16,) * 3, (1,) * 3, (16,) * 3, "uint8"), "memory", np.s_[4:8, 4:12]),
+    "s3-read": _Case(_sharded((8192,), (64,), (8192,), "uint8"), "s3fs", np.s_[::128]),
+    "s3-write": _Case(_sharded((40,), (1,), (10,), "uint8"), "s3fs", np.s_[5:25]),
+}
+
+
+class _Access(Brief):
+    params: tuple[tuple[str, ...], ...] = (("few", "thousands"), PARTS)
+    param_names = ("chunks", "part")
+    skip_params = absent(tuple(_CASES), PARTS, needs="sharded")
+
+
+class Read(_Access):
+    """Read from shards of `few` chunks (100 of 400 kB, on disk) or `thousands` (4,096 of 1 B, in memory).
+
+    The first shows copies of the data, the second the cost of each chunk. On S3, the requests show whether
+    reads of nearby chunks are merged: `partial` there is every other chunk of a shard of 128.
+    """
+
+    version = "1"
+
+    def setup(self, chunks: str, part: str) -> None:
+        self.case = _CASES[chunks]
+        self.selection = self.case.selection(part)
+        self.array = arrays.opened(self.case.layout, self.case.store)
+
+    def time_read(self, chunks: str, part: str) -> None:
+        self.found = self.array[self.selection]
+
+    track_read_requests = requests_of(("s3-read",), PARTS)(time_read)
+
+    def teardown(self, chunks: str, part: str) -> None:
+        values.check(self.found, arrays.values(self.case.layout)[self.selection])
+        del self.found
+
+
+class Write(_Access):
+    """Write to the same two arrays: all of an empty one, or part of a full one.
+
+    A small write has to keep the rest of its shard, which can cost as much as writing all of it. On S3,
+    with 4 shards of 10 chunks, the GETs show whether a shard is read even though all of it is replaced.
+    """
+
+    version = "1"
+
+    def setup(self, chunks: str, part: str) -> None:
+        case = _CASES[chunks]
+        self.selection = case.selection(part)
+        self.expected = arrays.changed(case.layout, self.selection)
+        self.new = self.expected[self.selection]
+        self.target = arrays.Target(case.layout, case.store, filled=part != "whole")
+
+    def time_write(self, chunks: str, part: str) -> None:
+        self.target.array[self.selection] = self.new
+
+    track_write_requests = requests_of(("s3-write",), PARTS)(time_write)
+    track_write_gets = requests_of(("s3-write",), ("whole",), only="GET")(time_write)
+
+    def teardown(self, chunks: str, part: str) -> None:
+        self.target.check_and_remove(self.expected)
