@@ -39,7 +39,18 @@ $(document).ready(function () {
     }
   }
   $(window).on("hashchange", openOnDates);
+
+  // asv names a step between neighbours by its later end alone. Both months say more.
+  function namePairs(list) {
+    list.regressions.forEach(function (regression) {
+      regression[regression.length - 1].forEach(function (jump) {
+        if (jump[0] === null) jump[0] = jump[1] - 1;
+      });
+    });
+  }
+
   $.ajaxPrefilter(function (options, original, request) {
+    if (/^regressions\.json/.test(options.url)) request.done(namePairs);
     if (/^index\.json/.test(options.url)) {
       request.done(function (index) {
         asv.main_json = index;
