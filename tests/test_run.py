@@ -58,6 +58,16 @@ def test_a_floor_runs_in_the_fixed_snapshot(toy):
     assert calls(toy, "floor") == ["3.4.2", "3.4.2"]
 
 
+def test_a_waiting_worker_is_stopped_and_still_dies_with_the_run(toy):
+    with toy.start("chunkmark", "run", "2025-01", "--bench", "Fixed") as run:
+        wait_until((toy.home / "waiting").exists, "the floor")
+        children = psutil.Process(run.pid).children(recursive=True)
+        status = psutil.Process(int((toy.home / "pid").read_text())).status()
+        run.kill()
+    assert status == psutil.STATUS_STOPPED
+    wait_until(lambda: all(map(is_gone, children)), "the children's end")
+
+
 def test_workloads_share_a_process_unless_they_ask_for_their_own(toy):
     toy.chunkmark("run", "2025-01", "--bench", "Process")
     first, second, alone, after = (row["value"] for row in toy.rows())

@@ -51,8 +51,14 @@ class Gate(_Once):
 
 
 class Fixed(_Once):
+    def time_before(self):
+        (FOLDER / "pid").write_text(str(os.getpid()))
+
     def time_floor(self):
         _call_number("floor")
+        if (FOLDER / "pid").exists():
+            (FOLDER / "waiting").touch()
+            time.sleep(300)
 
 
 class Bad(_Once):

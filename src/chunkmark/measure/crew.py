@@ -1,6 +1,7 @@
 """The workers that serve one stack's turn, and how a workload is handed to them."""
 
 import re
+from contextlib import ExitStack
 from pathlib import Path
 
 from chunkmark import cache
@@ -38,8 +39,13 @@ class Crew:
             "attributes": {"repeat": (samples, samples, 0)} if samples else {},
         }
         timeout = (workload.benchmark.get("timeout") or _DEFAULT_TIMEOUT) * (samples or 1)
+        worker = self._live_worker(python, workload)
         try:
-            answer = self._live_worker(python, workload).ask(request, timeout)
+            with ExitStack() as waiting:
+                for _, other in self._live.values():
+                    if other is not worker:
+                        waiting.enter_context(other.paused())
+                answer = worker.ask(request, timeout)
         except GuestError as error:
             self._around.check(str(error))
             return Outcome("failed", message=self._portable(str(error)))

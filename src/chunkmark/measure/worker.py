@@ -5,8 +5,8 @@ import select
 import signal
 import subprocess
 import tempfile
-from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,18 @@ class Worker:
     def close(self) -> None:
         self._process = None
         self._running.close()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Off the cores while another is timed. Idle is not enough: tensorstore 0.1.58 spins a thread."""
+        process = self._process
+        if process:
+            process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            if process:
+                process.send_signal(signal.SIGCONT)
 
     def ask(self, request: Mapping[str, Any], timeout: float) -> dict[str, Any]:
         try:
