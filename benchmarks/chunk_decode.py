@@ -12,7 +12,7 @@ from .support.codecs import CODECS, COMMON_CODECS
 from .support.features import absent
 from .support.layout import Layout
 
-_ROOM = 700  # MB: three copies of the large chunk
+_ROOM = {"small": 0, "full": 700}  # MB: three copies of the large chunk
 
 
 class Decode(Benchmark):
@@ -30,7 +30,7 @@ class Decode(Benchmark):
     def setup(self, size: str, codec: str) -> None:
         self.codec = numcodecs.get_codec(dict(CODECS[codec]))
         self.encoded = walk.encoded(size, codec)
-        allocator.make_room(size, _ROOM)
+        allocator.make_room(_ROOM[size])
 
     def time_decode(self, size: str, codec: str) -> None:
         self.decoded = self.codec.decode(self.encoded)
@@ -54,7 +54,7 @@ class Read(Benchmark):
 
     def setup(self, size: str, codec: str) -> None:
         self.array = zarr.open_array(str(walk.stored(size, codec)), mode="r")
-        allocator.make_room(size, _ROOM)
+        allocator.make_room(_ROOM[size])
 
     def time_read(self, size: str, codec: str) -> None:
         self.chunk = self.array[0]
@@ -71,7 +71,7 @@ class _Variant(Benchmark):
 
     def open(self, size: str, folder: Path) -> None:
         self.array = zarr.open_array(stores.stored(folder, "local").store(), mode="r")
-        allocator.make_room(size, _ROOM)
+        allocator.make_room(_ROOM[size])
 
     def teardown(self, size: str, variant: object) -> None:
         values.check(self.chunk, walk.values(size)[0])

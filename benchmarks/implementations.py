@@ -1,9 +1,11 @@
 """One 67 MB array (format 3, 1 MB chunks, Blosc, local disk) through each implementation, and the floor."""
 
-from .support import arrays, backends, floor, raw, stores, values
+from .support import allocator, arrays, backends, floor, raw, stores, values
 from .support.backends import LAYOUT
 from .support.base import Benchmark
 from .support.features import absent
+
+_ROOM = 250  # MB
 
 
 class _Transfer(Benchmark):
@@ -23,6 +25,7 @@ class Read(_ByImplementation):
 
     def setup(self, implementation: str) -> None:
         self.read = backends.reader(implementation)
+        allocator.make_room(_ROOM)
 
     def time_read(self, implementation: str) -> None:
         self.found = self.read()
@@ -41,6 +44,7 @@ class Write(_ByImplementation):
         self.values = arrays.values(LAYOUT)
         self.place = stores.empty("local")
         self.write = backends.writer(implementation, self.place)
+        allocator.make_room(_ROOM)
 
     def time_write(self, implementation: str) -> None:
         self.write(self.values)
@@ -57,6 +61,7 @@ class ReadFloor(_Transfer):
 
     def setup(self) -> None:
         self.mover = floor.Mover(arrays.stored(LAYOUT, "local"), LAYOUT)
+        allocator.make_room(_ROOM)
 
     def time_floor(self) -> None:
         self.found = self.mover.read([""])[""]
@@ -76,6 +81,7 @@ class WriteFloor(_Transfer):
         self.metadata = floor.small_objects(arrays.stored(LAYOUT, "local"), [""], LAYOUT)
         self.place = stores.empty("local")
         self.mover = floor.Mover(self.place, LAYOUT)
+        allocator.make_room(_ROOM)
 
     def time_floor(self) -> None:
         self.mover.write({"": self.values}, self.metadata)

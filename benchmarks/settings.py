@@ -5,7 +5,7 @@ from typing import Any
 
 import zarr
 
-from .support import arrays, disk, pipelines, values
+from .support import allocator, arrays, disk, pipelines, values
 from .support.base import Benchmark, Brief
 from .support.counts import requests_of
 from .support.features import absent
@@ -18,6 +18,7 @@ _SHARDED = Layout(
 )  # 67 MB; 262 kB a chunk
 _PLAIN = Layout((64, 512, 512), (1, 512, 512))  # 1 MB a chunk
 _MANY_CHUNKS = Layout((256, 4096), (1, 4096))  # 16 kB a chunk
+_ROOM = 300  # MB, for the arrays of 67 MB
 
 
 class _Read(Benchmark):
@@ -47,6 +48,7 @@ class PipelineRead(_Read):
         pipelines.choose(pipeline)
         self.array = arrays.opened(self.layout, "local")
         pipelines.insist(self.array, pipeline)
+        allocator.make_room(_ROOM)
 
 
 class PipelineWrite(Benchmark):
@@ -63,6 +65,7 @@ class PipelineWrite(Benchmark):
         self.values = arrays.values(_SHARDED)
         self.target = arrays.Target(_SHARDED, "local", filled=False)
         pipelines.insist(self.target.array, pipeline)
+        allocator.make_room(_ROOM)
 
     def time_write(self, pipeline: str) -> None:
         self.target.array[...] = self.values
@@ -86,6 +89,7 @@ class MaxWorkers(_Read):
     def setup(self, workers: int) -> None:
         zarr.config.set({"threading.max_workers": workers})
         self.array = arrays.opened(self.layout, "local")
+        allocator.make_room(_ROOM)
 
     def teardown(self, *choice: Any) -> None:
         (workers,) = choice
@@ -113,6 +117,7 @@ class DirectIO(_Read):
         pipelines.choose("zarrs", direct_io=io == "direct-io")
         self.array = arrays.opened(self.layout, "local")
         pipelines.insist(self.array, "zarrs")
+        allocator.make_room(_ROOM)
         self.read_before = disk.bytes_read() if io == "direct-io" else None
 
     def teardown(self, *choice: Any) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .support import arrays, values
+from .support import allocator, arrays, values
 from .support.base import Brief
 from .support.counts import requests_of
 from .support.features import absent
@@ -19,6 +19,7 @@ class _Case:
     layout: Layout
     store: str
     partial: Any
+    room: int = 0  # MB
 
     def selection(self, part: str) -> Any:
         return {"whole": ..., "partial": self.partial, "element": (5,) * len(self.layout.shape)}[part]
@@ -29,7 +30,9 @@ def _sharded(shape: Shape, chunks: Shape, shards: Shape, dtype: str) -> Layout:
 
 
 _CASES = {
-    "few": _Case(_sharded((200, 100_000), (1, 100_000), (100, 100_000), "float32"), "local", np.s_[10:30]),
+    "few": _Case(
+        _sharded((200, 100_000), (1, 100_000), (100, 100_000), "float32"), "local", np.s_[10:30], room=350
+    ),
     "thousands": _Case(_sharded((16,) * 3, (1,) * 3, (16,) * 3, "uint8"), "memory", np.s_[4:8, 4:12]),
     "s3-read": _Case(_sharded((8192,), (64,), (8192,), "uint8"), "s3fs", np.s_[::128]),
     "s3-write": _Case(_sharded((40,), (1,), (10,), "uint8"), "s3fs", np.s_[5:25]),
@@ -55,6 +58,7 @@ class Read(_Access):
         self.case = _CASES[chunks]
         self.selection = self.case.selection(part)
         self.array = arrays.opened(self.case.layout, self.case.store)
+        allocator.make_room(self.case.room)
 
     def time_read(self, chunks: str, part: str) -> None:
         self.found = self.array[self.selection]
@@ -81,6 +85,7 @@ class Write(_Access):
         self.expected = arrays.changed(case.layout, self.selection)
         self.new = self.expected[self.selection]
         self.target = arrays.Target(case.layout, case.store, filled=part != "whole")
+        allocator.make_room(case.room)
 
     def time_write(self, chunks: str, part: str) -> None:
         self.target.array[self.selection] = self.new
@@ -90,3 +95,26 @@ class Write(_Access):
 
     def teardown(self, chunks: str, part: str) -> None:
         self.target.check_and_remove(self.expected)
+
+
+class FirstWrite(Brief):
+    """Write one element of the array with `thousands` of chunks, while it is empty.
+
+    Unlike in `Write`, no chunk has to be kept, so all that shows is the cost of those that are absent.
+    """
+
+    version = "1"
+    params = (("thousands",),)
+    param_names = ("chunks",)
+    skip_params = absent(*params, needs="sharded")
+
+    def setup(self, chunks: str) -> None:
+        self.target = arrays.Target(_CASES[chunks].layout, _CASES[chunks].store, filled=False)
+
+    def time_first(self, chunks: str) -> None:
+        self.target.array[5, 5, 5] = 7
+
+    def teardown(self, chunks: str) -> None:
+        expected = np.zeros(_CASES[chunks].layout.shape, "uint8")
+        expected[5, 5, 5] = 7
+        self.target.check_and_remove(expected)

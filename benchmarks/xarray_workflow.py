@@ -11,7 +11,7 @@ from .support.floor import FLOOR_STORES
 from .support.layout import Layout
 from .support.stores import S3_STORES, STORES
 
-_ROOM = 1400  # MB: the dataset, and a variable's worth of buffers
+_ROOM = {"small": 0, "full": 1400}  # MB: the dataset, and a variable's worth of buffers
 
 
 class _Step(Benchmark):
@@ -65,7 +65,7 @@ class Load(_Step):
     def setup(self, size: str, store: str) -> None:
         climate.rehearse()
         self.dataset = xr.open_zarr(climate.stored(size, store).store(), chunks=None, consolidated=True)
-        allocator.make_room(size, _ROOM)
+        allocator.make_room(_ROOM[size])
 
     def time_load(self, size: str, store: str) -> None:
         self.dataset.load()
@@ -93,7 +93,7 @@ class Write(_Step):
         self.options = climate.write_options(size)
         self.place = stores.empty(store)
         self.store = self.place.store(read_only=False)
-        allocator.make_room(size, _ROOM)
+        allocator.make_room(_ROOM[size])
 
     def time_to_zarr(self, size: str, store: str) -> None:
         self.dataset.to_zarr(self.store, **self.options)
@@ -119,7 +119,7 @@ class LoadFloor(_Step):
 
     def setup(self, size: str, store: str) -> None:
         self.mover = floor.Mover(climate.stored(size, store), climate.layout(size))
-        allocator.make_room(size, _ROOM)
+        allocator.make_room(_ROOM[size])
 
     def time_floor(self, size: str, store: str) -> None:
         self.fields = self.mover.read(climate.VARIABLES)
@@ -146,7 +146,7 @@ class WriteFloor(_Step):
         )
         self.place = stores.empty(store)
         self.mover = floor.Mover(self.place, climate.layout(size))
-        allocator.make_room(size, _ROOM)
+        allocator.make_room(_ROOM[size])
 
     def time_floor(self, size: str, store: str) -> None:
         self.mover.write(self.fields, self.small_objects)

@@ -20,13 +20,12 @@ def steady() -> None:
         mallopt(_M_TOP_PAD, 64 << 20)  # or the threads' heaps, of this size, are dropped when empty
 
 
-def make_room(size: str, megabytes: int) -> None:
-    """Before a `full` sample, touch and free as much memory as it will take.
+def make_room(megabytes: int) -> None:
+    """Before a sample that takes blocks of over 32 MB, touch and free as much memory as it will need.
 
-    A virtual machine hands idle memory back to its host within seconds. Getting a gigabyte back can take
-    longer than loading one, and whether a sample pays for that would depend on what ran before it.
+    A virtual machine hands idle memory back to its host within seconds. Getting it back can take several
+    times as long as filling it, and whether a sample pays for that would depend on what ran before it.
     """
-    if size == "full":
-        import numpy as np
+    import numpy as np
 
-        np.empty(megabytes << 20, "uint8")[::4096] = 1
+    np.empty(megabytes << 20, "uint8")[::4096] = 1
