@@ -3,6 +3,7 @@
 import functools
 import gc
 import json
+import math
 import os
 import socket
 import tracemalloc
@@ -35,6 +36,9 @@ def requests_of(*params: Sequence[object], only: str | None = None) -> Callable[
     def decorate(method: Method) -> Tracker:
         @functools.wraps(method)
         def counted(*arguments: object) -> float:
+            if "CHUNKMARK_LINK_COUNTS" not in os.environ:  # a user's own bucket has no link to count
+                method(*arguments)
+                return math.nan
             with counting() as requests:
                 method(*arguments)
             return requests[only] if only else requests.total()
@@ -65,5 +69,5 @@ def peak_of(method: Method, copies_of: int | None = None) -> Tracker:
             tracemalloc.stop()
         return round(peak / copies_of, 2) if copies_of else peak
 
-    vars(traced).update(unit="copies" if copies_of else "bytes")
+    vars(traced).update(unit="copies" if copies_of else "bytes", exact=False)
     return traced

@@ -13,7 +13,9 @@ import platformdirs
 from chunkmark.errors import ChunkmarkError
 from chunkmark.files import locked, write_whole
 
-Part = Literal["conda-packages", "environments", "fixtures", "programs", "scratch", "uv-packages"]
+Part = Literal[
+    "commits", "conda-packages", "environments", "fixtures", "locks", "programs", "scratch", "uv-packages"
+]
 
 # Marks the folder as ours, and tells backup programs to pass it over (the Cache Directory Tagging rule).
 _TAG_NAME = "CACHEDIR.TAG"

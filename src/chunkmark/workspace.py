@@ -50,6 +50,11 @@ class Workspace:
         return self.root / "results"
 
     @property
+    def stack_results(self) -> Path:
+        """For stacks other than snapshots. asv would take anything inside `results` for its history."""
+        return self.root / "results-stacks"
+
+    @property
     def html(self) -> Path:
         return self.root / "html"
 
@@ -63,4 +68,5 @@ class Workspace:
         """Runs take turns: two at once would spoil each other's timings as well as the files."""
         with locked(self.root, if_busy=lambda: say(f"waiting for another run in {self.root} to end")):
             remove_staged(self.results)
+            remove_staged(self.stack_results)
             yield

@@ -5,12 +5,13 @@ import argparse
 from asv import util
 from asv.machine import Machine, MachineCollection
 
+from chunkmark.asv_plugin.commits import CommitEnvironment
 from chunkmark.asv_plugin.environment import SnapshotEnvironment
 from chunkmark.asv_plugin.publisher import DatedSite
 from chunkmark.asv_plugin.repo import SnapshotRepo
 from chunkmark.measure import machine
 
-__all__ = ["DatedSite", "SnapshotEnvironment", "SnapshotRepo", "setup"]
+__all__ = ["CommitEnvironment", "DatedSite", "SnapshotEnvironment", "SnapshotRepo", "setup"]
 
 
 def setup() -> None:

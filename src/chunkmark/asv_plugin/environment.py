@@ -48,7 +48,15 @@ class SnapshotEnvironment(Environment):
         self._requirements = requirements  # the base class reads it before it sets it
         super().__init__(conf, python, requirements, tagged_env_vars)
         self._conf = conf
-        self._workspace = Workspace(Path(conf.repo).resolve().parent)
+        self._workspace = self._workspace_of(conf)
+
+    @staticmethod
+    def _workspace_of(conf: Any) -> Workspace:
+        return Workspace(Path(conf.repo).resolve().parent)
+
+    def _installed_python(self) -> Path:
+        lock = SnapshotRepo(self._conf.repo, "").lock(self.installed_commit_hash)
+        return Snapshots(self._workspace).python(lock)
 
     @classmethod
     def matches(cls, python: str) -> bool:
@@ -70,7 +78,7 @@ class SnapshotEnvironment(Environment):
         if mode == "run" and is_floor(args[3].partition("-")[0]):
             python = snapshots.fixed_python()
         else:
-            python = snapshots.python(SnapshotRepo(self._conf.repo, "").lock(self.installed_commit_hash))
+            python = self._installed_python()
         inherited = {**options.pop("env", os.environ), **self._global_env_vars}
         if mode in ("discover", "check"):
             return util.check_output([str(python), *args], env=guests.plain_variables(inherited), **options)

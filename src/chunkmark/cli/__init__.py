@@ -9,8 +9,11 @@ from typing import NoReturn
 
 import click
 
+from chunkmark.cli.blame import blame
 from chunkmark.cli.clean import clean
+from chunkmark.cli.compare import compare
 from chunkmark.cli.export import export
+from chunkmark.cli.profile import profile
 from chunkmark.cli.publish import publish
 from chunkmark.cli.run import run
 from chunkmark.cli.serve import serve
@@ -20,7 +23,7 @@ from chunkmark.workspace import Workspace
 
 
 @click.group(
-    commands=[snapshot, run, export, publish, serve, clean],
+    commands=[snapshot, run, export, publish, serve, compare, blame, profile, clean],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(package_name="chunkmark")
@@ -46,7 +49,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     except click.ClickException as error:
         _fail(error.format_message(), error.exit_code)
     except click.Abort:
-        _fail("interrupted; what was finished is kept, and the same command goes on from there.", 130)
+        _fail("interrupted; what was recorded is kept, and `run` goes on from there.", 130)
     except ChunkmarkError as error:
         _fail(str(error), error.exit_status)
     except OSError as error:

@@ -14,4 +14,7 @@ _FORMATS = {"csv": as_csv, "json": as_json}
 @click.pass_obj
 def export(workspace: Workspace, form: str) -> None:
     """Print a row for each stack and workload."""
-    click.echo(_FORMATS[form](ResultsFolder(workspace.results).cells()), nl=False)
+    folders = (workspace.results, workspace.stack_results)
+    click.echo(
+        _FORMATS[form]([cell for folder in folders for cell in ResultsFolder(folder).cells()]), nl=False
+    )

@@ -2,62 +2,66 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 import click
 
 from chunkmark import cache
-from chunkmark.cli import terminal
+from chunkmark.cli import options, terminal
 from chunkmark.cli.table import table
 from chunkmark.errors import ChunkmarkError
 from chunkmark.measure import catalogue, machine
 from chunkmark.measure.results import Cell, ResultsFolder
 from chunkmark.measure.sitting import Request, Sitting
-from chunkmark.s3.link import DEFAULT_LATENCY_MS, LinkSettings
-from chunkmark.stacks import dates
+from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace
 
 
 @click.command()
-@click.argument("names", metavar="[DATES]...", nargs=-1)
-@click.option("--size", type=click.Choice(catalogue.SIZES, case_sensitive=False), default="small")
-@click.option("--bench", metavar="REGEX", multiple=True, help="Only matching workloads; may be repeated.")
+@click.argument("names", metavar="[DATES | STACK]...", nargs=-1)
+@options.catalogue_options
 @click.option("--machine", "machine_name", metavar="NAME", help="Record under this name, not the host's.")
 @click.option("--force", is_flag=True, help="Measure again what is already recorded.")
-@click.option("--latency-ms", type=float, default=DEFAULT_LATENCY_MS, help="Added round trip to S3.")
-@click.option("--bandwidth-mbps", type=float, help="Cap on the link to S3, in Mbit/s each way.")
+@options.s3_options
 @click.option("--rounds", type=click.IntRange(1, 100), help="Rounds of each timing, in place of its own.")
 @click.option("--samples", type=click.IntRange(1, 1000), help="Samples a round, in place of its own.")
 @click.pass_obj
 def run(
     workspace: Workspace,
+    /,
     names: tuple[str, ...],
     size: str,
     bench: tuple[str, ...],
     machine_name: str | None,
     force: bool,
-    latency_ms: float,
-    bandwidth_mbps: float | None,
     rounds: int | None,
     samples: int | None,
+    **s3: Any,
 ) -> None:
     """Measure what is not yet recorded.
 
     DATES is 2025-06-01, 2025-06 or a range such as 2025-01..2025-06; the default is every month.
+    For STACK, see `chunkmark compare --help`.
     """
-    link = LinkSettings(latency_ms, bandwidth_mbps)
+    link = options.link(**s3)
     patterns = catalogue.compile_patterns(bench)
     machine_name = machine.default_name() if machine_name is None else machine.checked_name(machine_name)
-    days = dates.select(names)
     snapshots = Snapshots(workspace)
     with cache.in_use(), terminal.display() as display:
+        display.doing("resolving the stacks")
+        locks = Stacks(snapshots, display.say).select(names)
         display.doing("finding the benchmarks")
         benchmarks = catalogue.discover(workspace.benchmarks, snapshots.fixed_python())
         workloads = catalogue.select(catalogue.workloads(benchmarks), patterns, size)
         with workspace.measuring(display.say):
-            display.doing("resolving the snapshots")
-            locks = [snapshots.get(day) for day in days]
-            ResultsFolder(workspace.results).save_benchmarks(benchmarks)
+            for lock in locks:
+                if lock.is_snapshot and not snapshots.find(lock.date):
+                    snapshots.keep(lock)
+            for folder in {
+                workspace.results if lock.is_snapshot else workspace.stack_results for lock in locks
+            }:
+                ResultsFolder(folder).save_benchmarks(benchmarks)
             request = Request(locks, workloads, machine_name, link, force, rounds, samples)
             sitting = Sitting(workspace, request, display)
             cells = sitting.run()
@@ -78,6 +82,6 @@ def run(
 def _split_curves(cells: Iterable[Cell]) -> int:
     sittings = defaultdict(set)
     for cell in cells:
-        if cell.status == "ok":
+        if cell.status == "ok" and not cell.label:
             sittings[cell.workload.label].add(cell.note and cell.note.sitting)
     return sum(len(found) > 1 for found in sittings.values())

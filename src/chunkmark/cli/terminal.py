@@ -50,6 +50,9 @@ class Display:
             self._logged = time.monotonic()
             self.say(text)
 
+    def step(self, text: str) -> None:
+        self.doing(text, log=True)
+
     def building(self, lock: Lock) -> None:
         self.doing(f"preparing {lock.name}", log=True)
 

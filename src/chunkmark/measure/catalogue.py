@@ -18,7 +18,8 @@ from chunkmark.measure.worker import GuestError, Worker
 Benchmark = Mapping[str, Any]  # an entry of asv's benchmarks.json
 
 SIZES = ("small", "full")
-_DISCOVERY_SECONDS = 300
+DISCOVERY_SECONDS = 300
+_DEFAULT_TIMEOUT = 600
 
 
 def is_floor(benchmark_name: str) -> bool:
@@ -50,6 +51,24 @@ class Workload:
         return dict(zip(self.benchmark["param_names"], map(_value, self.choice), strict=False))
 
     @property
+    def unit(self) -> str:
+        return str(self.benchmark["unit"])
+
+    @property
+    def timeout(self) -> float:
+        return float(self.benchmark.get("timeout") or _DEFAULT_TIMEOUT)
+
+    @property
+    def is_timed(self) -> bool:
+        return bool(self.benchmark["type"] == "time")
+
+    @property
+    def is_count(self) -> bool:
+        """Whether any difference is a change. A `track_` benchmark can deny it with `exact = False`."""
+        measured = self.benchmark["type"] in ("time", "memory", "peakmemory") or self.unit == "seconds"
+        return not measured and bool(self.benchmark.get("exact", True))
+
+    @property
     def size(self) -> str:
         size = self.params.get("size")
         return str(size) if size in SIZES else "small"
@@ -74,7 +93,7 @@ def workloads(benchmarks: Iterable[Benchmark]) -> list[Workload]:
 def discover(folder: Path, python: Path) -> list[Benchmark]:
     with cache.scratch() as scratch, closing(Worker(python, plain_variables(os.environ), scratch)) as worker:
         try:
-            return list(worker.ask({"root": str(folder)}, _DISCOVERY_SECONDS)["benchmarks"])
+            return list(worker.ask({"do": "discover", "root": str(folder)}, DISCOVERY_SECONDS)["benchmarks"])
         except GuestError as error:
             raise ChunkmarkError(f"the benchmarks in {folder} do not import: {error}") from None
 

@@ -1,17 +1,12 @@
 """The workers that serve one stack's turn, and how a workload is handed to them."""
 
-import re
 from contextlib import ExitStack
 from pathlib import Path
 
-from chunkmark import cache
 from chunkmark.measure.catalogue import Workload, is_floor
 from chunkmark.measure.guests import Surroundings
 from chunkmark.measure.outcome import Outcome
 from chunkmark.measure.worker import GuestError, Worker
-
-_DEFAULT_TIMEOUT = 600
-_LONGEST_MESSAGE = 600
 
 
 class Crew:
@@ -34,11 +29,12 @@ class Crew:
     def measure(self, python: Path, workload: Workload, samples: int | None = None) -> Outcome:
         """One round of a workload. `samples` overrides the benchmark's own `repeat`."""
         request = {
+            "do": "measure",
             "root": str(self._benchmarks),
             "name": f"{workload.name}-{workload.index}" if workload.choice else workload.name,
             "attributes": {"repeat": (samples, samples, 0)} if samples else {},
         }
-        timeout = (workload.benchmark.get("timeout") or _DEFAULT_TIMEOUT) * (samples or 1)
+        timeout = workload.timeout * (samples or 1)
         worker = self._live_worker(python, workload)
         try:
             with ExitStack() as waiting:
@@ -48,7 +44,7 @@ class Crew:
                 answer = worker.ask(request, timeout)
         except GuestError as error:
             self._around.check(str(error))
-            return Outcome("failed", message=self._portable(str(error)))
+            return Outcome("failed", message=self._around.portable(str(error), self._benchmarks))
         if not answer["samples"]:
             return Outcome("skipped")
         return Outcome("ok", answer["samples"], answer.get("number"))
@@ -61,10 +57,3 @@ class Crew:
         if floor not in self._live:
             self._live[floor] = wanted, Worker(wanted[0], self._around.for_guest(), self._around.scratch)
         return self._live[floor][1]
-
-    def _portable(self, message: str) -> str:
-        """Messages are published, so they lose this machine's paths."""
-        places = {self._around.scratch: "<scratch>", cache.root(): "<cache>", self._benchmarks: "benchmarks"}
-        for path, name in places.items():
-            message = message.replace(str(path), name)
-        return re.sub(r"\s+", " ", message)[:_LONGEST_MESSAGE]

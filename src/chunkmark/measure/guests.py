@@ -4,7 +4,9 @@ import os
 import re
 import resource
 import shutil
+import site
 import subprocess
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,7 +14,7 @@ from pathlib import Path
 
 from chunkmark import cache
 from chunkmark.errors import ChunkmarkError
-from chunkmark.s3 import link, server
+from chunkmark.s3 import link, own_bucket, server
 from chunkmark.s3.link import LinkSettings
 
 # Settings of the user's that would change the work, or send it to somebody else's S3.
@@ -21,11 +23,21 @@ _WITHHELD = re.compile(
     re.IGNORECASE,
 )
 _LEAST_FREE_BYTES = 200_000_000
+_LONGEST_MESSAGE = 600
 _OPEN_FILES = 8192  # macOS starts at 256, fewer than the connections that s3fs opens
 
 
 def plain_variables(inherited: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in inherited.items() if not _WITHHELD.fullmatch(name)}
+
+
+def import_variables(python: Path) -> dict[str, str]:
+    """The stack `current` has to find its packages wherever we find them."""
+    if python != Path(sys.executable):
+        return {}
+    folders = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+    path = os.pathsep.join(str(Path(folder).resolve()) for folder in folders)
+    return {"PYTHONUSERBASE": site.getuserbase(), **({"PYTHONPATH": path} if path else {})}
 
 
 @dataclass(frozen=True)
@@ -36,6 +48,13 @@ class Surroundings:
 
     def for_guest(self, inherited: Mapping[str, str] = os.environ) -> dict[str, str]:
         return plain_variables(inherited) | dict(self.variables)
+
+    def portable(self, message: str, benchmarks: Path) -> str:
+        """Messages are published, so they lose this machine's paths."""
+        places = {self.scratch: "<scratch>", cache.root(): "<cache>", benchmarks: benchmarks.name}
+        for path, name in places.items():
+            message = message.replace(str(path), name)
+        return re.sub(r"\s+", " ", message)[:_LONGEST_MESSAGE]
 
     def check(self, failure: str) -> None:
         """Raise if a workload's failure was this machine's fault, so that no stack is blamed for it."""
@@ -56,28 +75,39 @@ def surroundings(settings: LinkSettings, fixed_python: Path) -> Iterator[Surroun
         resource.setrlimit(
             resource.RLIMIT_NOFILE, (min(hard, _OPEN_FILES) if hard > 0 else _OPEN_FILES, hard)
         )
-    with (
-        cache.scratch() as scratch,
-        server.serve(scratch / "minio") as s3,
-        link.connect(s3.port, settings) as delayed,
-    ):
+    with cache.scratch() as scratch:
         home = scratch / "home"  # empty, so that no configuration file of the user's is found
         home.mkdir()
         variables = {
             "HOME": str(home),
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "CHUNKMARK_SCRATCH": str(scratch),
+            "CHUNKMARK_FIXTURES": str(cache.folder("fixtures")),
+            "CHUNKMARK_FIXED_PYTHON": str(fixed_python),
+        }
+        if settings.url:
+            with own_bucket.claimed(settings.url, settings.endpoint, fixed_python) as access:
+                yield Surroundings(scratch, variables | access, {})
+        else:
+            with _private_s3(scratch, settings) as (access, services):
+                yield Surroundings(scratch, variables | access, services)
+
+
+@contextmanager
+def _private_s3(
+    scratch: Path, settings: LinkSettings
+) -> Iterator[tuple[dict[str, str], dict[str, subprocess.Popen[str]]]]:
+    with server.serve(scratch / "minio") as s3, link.connect(s3.port, settings) as delayed:
+        access = {
             "AWS_ACCESS_KEY_ID": s3.access_key,
             "AWS_SECRET_ACCESS_KEY": s3.secret_key,
             "AWS_ENDPOINT_URL": f"http://{server.LOOPBACK}:{delayed.port}",
             "AWS_REGION": "us-east-1",
             "AWS_DEFAULT_REGION": "us-east-1",
             "AWS_ALLOW_HTTP": "true",
-            "AWS_EC2_METADATA_DISABLED": "true",
             "NO_PROXY": "*",
             "CHUNKMARK_S3_URL": f"s3://{server.BUCKET}/run",
             "CHUNKMARK_S3_DIRECT": f"http://{server.LOOPBACK}:{s3.port}",
             "CHUNKMARK_LINK_COUNTS": f"{server.LOOPBACK}:{delayed.counts_port}",
-            "CHUNKMARK_SCRATCH": str(scratch),
-            "CHUNKMARK_FIXTURES": str(cache.folder("fixtures")),
-            "CHUNKMARK_FIXED_PYTHON": str(fixed_python),
         }
-        yield Surroundings(scratch, variables, {"MinIO": s3.process, "the link": delayed.process})
+        yield access, {"MinIO": s3.process, "the link": delayed.process}

@@ -32,6 +32,11 @@ def description(name: str) -> dict[str, str]:
     return dict(Machine.get_defaults(), machine=name, cpu=_cpu())
 
 
+def in_words(link: LinkSettings) -> str:
+    here = Conditions.here(link)
+    return f"{here.cores} cores of {here.cpu}; S3: {link}"
+
+
 def _cpu() -> str:
     return str(Machine.get_defaults()["cpu"] or platform.machine())
 

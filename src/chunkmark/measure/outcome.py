@@ -1,6 +1,7 @@
 """What measuring a workload yielded, in one round or in all."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,6 +14,15 @@ class Outcome:
     samples: Sequence[float] = ()
     number: int | None = None  # calls a sample; None for what is counted and not timed
     message: str = ""
+
+
+def excused(outcome: Outcome, absent: Iterable[str]) -> Outcome:
+    """A workload that fails to import one of the packages that its stack lacks is skipped."""
+    if re.match(r"(ModuleNotFound|Import)Error", outcome.message):
+        for package in absent:
+            if re.search(rf"\b{re.escape(package)}\b(?!/)", outcome.message):
+                return Outcome("skipped", message=f"it has no {package}")
+    return outcome
 
 
 def combine(rounds: Sequence[Outcome]) -> Outcome:

@@ -3,6 +3,7 @@
 import itertools
 import json
 import math
+import sysconfig
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -45,10 +46,11 @@ class Cell:
     low: float | None  # the quartiles of the samples
     high: float | None
     note: Note | None  # None for what plain asv measured
+    label: str = ""  # of a stack that is no snapshot
 
     @property
     def stack(self) -> str:
-        return self.date.isoformat()
+        return self.label or self.date.isoformat()
 
     @property
     def is_settled(self) -> bool:
@@ -130,13 +132,15 @@ class ResultsFolder:
         described = self.machine(machine_name) or machine.description(machine_name)
         write_whole(self.path / machine_name / "machine.json", _asv_text(described, Machine.api_version))
         tagged = {("nobuild", name): value for name, value in link.variables.items()}
-        environment = get_env_name(ENVIRONMENT_TYPE, PYTHON_VERSION, {}, tagged)
+        python = sysconfig.get_python_version() if lock.is_current else PYTHON_VERSION
+        environment = get_env_name(ENVIRONMENT_TYPE, python, {}, tagged)
         relative = get_filename(machine_name, lock.identity, environment)
         path = self.path / relative
-        params = {**described, "python": PYTHON_VERSION}
-        results = Results(
-            params, {}, lock.identity, js_time(lock.date), PYTHON_VERSION, environment, link.variables
-        )
+        params = {**described, "python": python}
+        if not lock.is_snapshot:
+            params["stack"] = lock.name
+            write_whole(self.path / "locks" / f"{lock.identity[:8]}.txt", lock.text())
+        results = Results(params, {}, lock.identity, js_time(lock.date), python, environment, link.variables)
         with _reading(path):
             results.load_data(str(self.path))
         notes = _notes(path)
@@ -193,6 +197,7 @@ def _cells(path: Path, benchmarks: Mapping[str, Benchmark]) -> Iterator[Cell]:
         results = Results.load(str(path), machine_name=path.parent.name)
         stack = (datetime.fromtimestamp(results.date / 1000, UTC).date(), results.commit_hash)
         place = (path.parent.name, LinkSettings.from_variables(results.env_vars))
+        label = results.params.get("stack", "")
         for name in results.get_result_keys(benchmarks):
             benchmark = benchmarks[name]
             stored = set(itertools.product(*results.get_result_params(name)))
@@ -206,7 +211,7 @@ def _cells(path: Path, benchmarks: Mapping[str, Benchmark]) -> Iterator[Cell]:
                     note = None
                 # asv stores what was not selected as skipped, so only a note can vouch for a skip.
                 if choice in stored and (note or status != "skipped"):
-                    yield Cell(*stack, *place, workload, status, value, low, high, note)
+                    yield Cell(*stack, *place, workload, status, value, low, high, note, label)
 
 
 def _figures(

@@ -14,7 +14,7 @@ from chunkmark.measure.catalogue import Workload
 from chunkmark.measure.crew import Crew
 from chunkmark.measure.journal import Journal, Key
 from chunkmark.measure.machine import Conditions
-from chunkmark.measure.outcome import Outcome, combine
+from chunkmark.measure.outcome import Outcome, combine, excused
 from chunkmark.measure.results import Cell, ResultsFolder
 from chunkmark.s3.link import LinkSettings
 from chunkmark.stacks.environment import BuildError
@@ -54,7 +54,10 @@ class Sitting:
         self._request = request
         self._observer = observer
         self._snapshots = Snapshots(workspace)
-        self._results = ResultsFolder(workspace.results)
+        self._folders = {
+            lock.identity: ResultsFolder(workspace.results if lock.is_snapshot else workspace.stack_results)
+            for lock in request.locks
+        }
         self._conditions = Conditions.here(request.link)
         self._recorded = self._read()
         self._journal = Journal(workspace.state, self._identity())
@@ -67,11 +70,14 @@ class Sitting:
             [lock.identity for lock in request.locks],
             [(workload.label, workload.benchmark["version"]) for workload in request.workloads],
             [request.machine, request.force, request.rounds, request.samples, asdict(self._conditions)],
+            request.link.variables,
         ]
 
     def _read(self) -> dict[Key, Cell]:
-        self._results.machine(self._request.machine)  # if it is corrupt, say so before any work
-        cells = self._results.cells(self._request.machine)
+        cells = []
+        for folder in {folder.path: folder for folder in self._folders.values()}.values():
+            folder.machine(self._request.machine)  # if it is corrupt, say so before any work
+            cells += folder.cells(self._request.machine)
         return {(c.identity, c.workload.label): c for c in cells if c.link == self._request.link}
 
     def _keys(self) -> list[Key]:
@@ -98,7 +104,8 @@ class Sitting:
         return [cells[key] for key in self._keys() if key in cells]
 
     def _is_settled(self, key: Key) -> bool:
-        return key in self._recorded and self._recorded[key].is_settled
+        cell = self._recorded.get(key)  # `current` can change with no pin to show for it
+        return cell is not None and cell.is_settled and cell.label != "current"
 
     def _refuse_mixing(self, missing: Iterable[Key]) -> None:
         replaced = set(missing)
@@ -149,6 +156,7 @@ class Sitting:
             if workload.module == module and left and len(self._journal.rounds[key]) == round_number:
                 self._observer.measuring(lock, workload)
                 outcome = crew.measure(python, workload, self._request.samples)
+                outcome = excused(outcome, self._snapshots.requirements.absent(lock))
                 self._journal.add(key, outcome)
                 self._observer.measured(lock, workload, outcome, left - self._left(lock, workload))
         self._save(lock, final=False)
@@ -166,4 +174,4 @@ class Sitting:
                 }
                 outcomes.append((workload, combine(rounds), facts))
         if outcomes:
-            self._results.save(lock, self._request.machine, self._request.link, outcomes)
+            self._folders[lock.identity].save(lock, self._request.machine, self._request.link, outcomes)

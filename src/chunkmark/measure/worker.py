@@ -10,9 +10,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from chunkmark.measure.guests import import_variables
 from chunkmark.processes import tethered
 
-_SCRIPT = Path(__file__).with_name("guest_worker.py")
+_SCRIPT = Path(__file__).with_name("guest") / "worker.py"
 _LAST_WORDS = 300  # characters
 
 
@@ -25,10 +26,15 @@ class Worker:
 
     def __init__(self, python: Path, variables: Mapping[str, str], scratch: Path) -> None:
         self._command = [str(python), "-P", str(_SCRIPT)]
-        self._variables = variables
+        self._variables = {**variables, **import_variables(python)}
         self._scratch = scratch
         self._running = ExitStack()
         self._process: subprocess.Popen[str] | None = None
+
+    @property
+    def pid(self) -> int:
+        assert self._process, "nothing has been asked"
+        return self._process.pid
 
     def close(self) -> None:
         self._process = None

@@ -17,12 +17,16 @@ MOST_LATENCY_MS = 10_000
 
 _LATENCY = "CHUNKMARK_LATENCY_MS"
 _BANDWIDTH = "CHUNKMARK_BANDWIDTH_MBPS"
+_URL = "CHUNKMARK_OWN_BUCKET"
+_ENDPOINT = "CHUNKMARK_OWN_ENDPOINT"
 
 
 @dataclass(frozen=True)
 class LinkSettings:
     latency_ms: float = DEFAULT_LATENCY_MS
     bandwidth_mbps: float | None = None
+    url: str | None = None  # the user's own bucket, which is reached with no link between
+    endpoint: str | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.latency_ms <= MOST_LATENCY_MS:
@@ -33,6 +37,8 @@ class LinkSettings:
             )
 
     def __str__(self) -> str:
+        if self.url:
+            return f"{self.url} at {self.endpoint or 'AWS'}"
         cap = f"{self.bandwidth_mbps:g} Mbit/s" if self.bandwidth_mbps else "no bandwidth cap"
         return f"{self.latency_ms:g} ms added round trip, {cap}"
 
@@ -48,13 +54,25 @@ class LinkSettings:
             changed[_LATENCY] = f"{abs(self.latency_ms):g}"  # abs: -0 and 0 are one setting
         if self.bandwidth_mbps:
             changed[_BANDWIDTH] = f"{self.bandwidth_mbps:g}"
-        return changed
+        return changed | {name: text for name, text in ((_URL, self.url), (_ENDPOINT, self.endpoint)) if text}
+
+    @property
+    def arguments(self) -> list[str]:
+        """The options that ask for these settings."""
+        names = {
+            _LATENCY: "--latency-ms",
+            _BANDWIDTH: "--bandwidth-mbps",
+            _URL: "--s3-url",
+            _ENDPOINT: "--s3-endpoint",
+        }
+        return [word for name, value in self.variables.items() for word in (names[name], value)]
 
     @classmethod
     def from_variables(cls, variables: Mapping[str, str]) -> "LinkSettings":
         try:
             bandwidth = float(variables[_BANDWIDTH]) if _BANDWIDTH in variables else None
-            return cls(float(variables.get(_LATENCY, DEFAULT_LATENCY_MS)), bandwidth)
+            latency = float(variables.get(_LATENCY, DEFAULT_LATENCY_MS))
+            return cls(latency, bandwidth, variables.get(_URL), variables.get(_ENDPOINT))
         except ValueError as error:
             raise InputError(f"{_LATENCY} and {_BANDWIDTH} must be numbers: {error}") from None
 

@@ -10,7 +10,7 @@ from chunkmark.measure.results import Cell
 
 _CONTRACT = ("stack", "date", "machine", "benchmark", "params", "value", "unit", "low", "high", "status")
 _FROM_NOTE = ("message", "sitting", "rounds", "rounds_planned", "cpu", "cores")
-COLUMNS = (*_CONTRACT, *_FROM_NOTE, "latency_ms", "bandwidth_mbps")
+COLUMNS = (*_CONTRACT, *_FROM_NOTE, "latency_ms", "bandwidth_mbps", "s3_url", "lock")
 
 
 def row(cell: Cell) -> dict[str, Any]:
@@ -28,6 +28,8 @@ def row(cell: Cell) -> dict[str, Any]:
         **{name: getattr(cell.note, name, None) for name in _FROM_NOTE},
         "latency_ms": cell.link.latency_ms,
         "bandwidth_mbps": cell.link.bandwidth_mbps,
+        "s3_url": cell.link.url,
+        "lock": cell.identity[:8],
     }
 
 

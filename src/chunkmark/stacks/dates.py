@@ -17,6 +17,14 @@ _SPELLINGS = (
 )
 
 
+class UnknownNameError(InputError):
+    """It is not even shaped like a date."""
+
+
+def midnight(day: date) -> datetime:
+    return datetime(day.year, day.month, day.day, tzinfo=UTC)
+
+
 def today() -> date:
     return datetime.now(UTC).date()
 
@@ -43,7 +51,9 @@ def _read(text: str) -> date:
         raise InputError(f"{text!r} could have the day or the month first: write it as YYYY-MM-DD.")
     if re.fullmatch(r"\d{4} \d\d?( \d\d?)?", words):
         raise InputError(f"{text!r} is not a date: the calendar has no such month or day.")
-    raise InputError(f"{text!r} names no snapshot: write a date, 2025-06-01 or 2025-06, or a range A..B.")
+    raise UnknownNameError(
+        f"{text!r} names no snapshot: write a date, 2025-06-01 or 2025-06, or a range A..B."
+    )
 
 
 def months(start: date, end: date) -> list[date]:

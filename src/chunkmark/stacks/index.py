@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cache
 
 import requests
@@ -32,6 +32,22 @@ def stable_before(releases: Iterable[Release], moment: datetime) -> list[Version
     """The stable releases that a user could have got at that moment, even if yanked since; newest first."""
     versions = (release.version for release in releases if release.uploaded < moment)
     return sorted((version for version in versions if not version.is_prerelease), reverse=True)
+
+
+def uploaded(package: str, version: str) -> datetime:
+    for release in releases(package):
+        if release.version == Version(version):
+            return release.uploaded
+    stable = (release.version for release in releases(package) if not release.version.is_prerelease)
+    raise InputError(f"{package} has no release {version}; its newest is {max(stable, default='none')}.")
+
+
+def between(package: str, start: str, end: str) -> list[str]:
+    """The stable releases on the way from one version to another, without fixes backported later."""
+    low, high = sorted((Version(start), Version(end)))
+    latest = next((r.uploaded for r in releases(package) if r.version == high), datetime.now(UTC))
+    found = [str(version) for version in stable_before(releases(package), latest) if low < version < high]
+    return found if Version(start) == high else found[::-1]
 
 
 @cache

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from chunkmark.errors import InputError
 from chunkmark.stacks.dates import FIRST
+from chunkmark.stacks.lock import Lock
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,22 @@ class Requirements:
             return cls(since, tuple(data["tools"]), tuple(data["sdists"]), data["bad_uploads"])
         except (ValueError, KeyError, AttributeError) as error:
             raise InputError(f"{path} cannot be read: {error!r}") from error
+
+    @property
+    def leader(self) -> str:
+        """The package that no other's pin may move."""
+        return next(iter(self.since))
+
+    @property
+    def optional(self) -> list[str]:
+        """The late-comers, which a stack other than a snapshot goes without where they do not fit."""
+        return [name for name, since in self.since.items() if since > FIRST]
+
+    def absent(self, lock: Lock) -> list[str]:
+        """The packages of the catalogue that a user's own stack goes without."""
+        return (
+            [] if lock.is_snapshot else [name for name in (*self.since, "botocore") if name not in lock.pins]
+        )
 
     def tracked(self, day: date) -> list[str]:
         return [name for name, since in self.since.items() if since <= day]

@@ -1,4 +1,4 @@
-"""From a date to its lock.
+"""From a date, or the moment of a release, to its lock.
 
 A resolver alone gives a wrong past: it passes over releases that were yanked later, and it prefers an
 ancient release to a conflict. So each tracked package is pinned to the newest stable release of the date,
@@ -6,12 +6,13 @@ and steps back only where the packages before it leave no room, with the reason 
 """
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from datetime import UTC, date, datetime, time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from datetime import date, datetime, timedelta
 
 from chunkmark import programs
-from chunkmark.errors import ChunkmarkError
-from chunkmark.stacks import index, uv
+from chunkmark.errors import ChunkmarkError, InputError
+from chunkmark.stacks import dates, index, uv
 from chunkmark.stacks.lock import Lock, parse_pins
 from chunkmark.stacks.requirements import Requirements
 
@@ -22,22 +23,41 @@ _MOST_STEPS_BACK = 12  # further back lies a fallback that nobody would have wan
 
 
 def snapshot(day: date, requirements: Requirements) -> Lock:
-    moment = datetime.combine(day, time(), UTC)
-    candidates = {
-        name: [str(version) for version in index.stable_before(index.releases(name), moment)]
-        for name in requirements.tracked(day)
-    }
     try:
-        pins, held_back = choose(
-            candidates, requirements.bad_uploads, lambda pins: _solve(pins, moment, requirements.sdists)
-        )
+        return _as_of(dates.midnight(day), requirements, {})
     except uv.UvError as error:
         raise ChunkmarkError(f"the snapshot of {day} does not resolve: {error}") from error
-    return Lock(day, pins, held_back)
+
+
+def release(package: str, version: str, requirements: Requirements) -> Lock:
+    """This release, with all else as of its upload, or as of the first snapshot if it is older."""
+    moment = max(index.uploaded(package, version) + timedelta(seconds=1), dates.midnight(dates.FIRST))
+    with suppress(uv.ConflictError):
+        return _as_of(moment, requirements, {package: version})
+    try:  # its wheels, or the release of a package coupled to it, may have come hours later
+        return _as_of(moment + timedelta(days=1), requirements, {package: version})
+    except uv.ConflictError as error:
+        raise InputError(f"{package}=={version} cannot be installed as of its upload: {error}") from error
+
+
+def _as_of(moment: datetime, requirements: Requirements, given: Pins) -> Lock:
+    candidates = {name: [version] for name, version in given.items()}
+    for name in requirements.tracked(moment.date()):
+        candidates.setdefault(name, list(map(str, index.stable_before(index.releases(name), moment))))
+    pins, held_back = choose(
+        candidates,
+        requirements.bad_uploads,
+        lambda pins: _solve(pins, moment, requirements.sdists),
+        optional=[name for name in requirements.optional if given and name not in given],
+    )
+    return Lock(moment.date(), pins, held_back)
 
 
 def choose(
-    candidates: Mapping[str, Sequence[str]], bad_uploads: Mapping[str, str], solve: Callable[[Pins], Pins]
+    candidates: Mapping[str, Sequence[str]],
+    bad_uploads: Mapping[str, str],
+    solve: Callable[[Pins], Pins],
+    optional: Collection[str] = (),
 ) -> tuple[Pins, dict[str, str]]:
     """All pins, and the reason for each package held back. Candidates come newest first."""
     newest = {name: versions[0] for name, versions in candidates.items() if versions}
@@ -61,7 +81,9 @@ def choose(
                     break
             held_back.setdefault(name, f"{version}: {_plain(reason)}")
         else:
-            raise uv.ConflictError(f"no recent {name} fits; {held_back.get(name, 'it had no release yet')}")
+            if name not in optional:
+                reason = held_back.get(name, "it had no release yet")
+                raise uv.ConflictError(f"no recent {name} fits; {reason}")
     return solved, held_back
 
 

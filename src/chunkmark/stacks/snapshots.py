@@ -41,18 +41,23 @@ class Snapshots:
 
     def write(self, day: date) -> Lock:
         """Resolve this date, and replace any lock that it has in the workspace."""
-        resolved = resolve.snapshot(day, self.requirements)
-        write_whole(self._own / f"{resolved.name}.txt", resolved.text())
-        return resolved
+        return self.keep(resolve.snapshot(day, self.requirements))
+
+    def keep(self, snapshot: Lock) -> Lock:
+        write_whole(self._own / f"{snapshot.name}.txt", snapshot.text())
+        return snapshot
 
     def adopt(self, day: date) -> None:
         """Copy the suite's lock of this date into a workspace that lacks it."""
         if not (own := self._own / f"{day}.txt").exists():
             write_whole(own, (self._suite / own.name).read_text(encoding="utf-8"))
 
-    def python(self, snapshot: Lock) -> Path:
-        """The snapshot's interpreter; its environment is built if need be."""
-        return environment.build(snapshot, self.requirements)
+    def python(self, stack: Lock) -> Path:
+        """The stack's interpreter; its environment is built if need be."""
+        return environment.build(stack, self.requirements)
+
+    def fixed(self) -> Lock:
+        return lock.read(self._suite / f"{FIXED}.txt")
 
     def fixed_python(self) -> Path:
-        return self.python(lock.read(self._suite / f"{FIXED}.txt"))
+        return self.python(self.fixed())

@@ -31,10 +31,14 @@ def wheels_only(but: Iterable[str]) -> list[str]:
     return ["--only-binary=:all:", *(f"--no-binary={name}" for name in but)]
 
 
-def call(*arguments: str | Path, feed: Iterable[str] = ()) -> str:
+def wheels_for(packages: Iterable[str]) -> list[str]:
+    return [f"--only-binary={name}" for name in packages]
+
+
+def call(*arguments: str | Path, feed: Iterable[str] = (), **variables: str) -> str:
     downloads = cache.folder("uv-packages")
     env = {name: value for name, value in os.environ.items() if not _IGNORED_SETTINGS.fullmatch(name)}
-    env |= {"UV_CACHE_DIR": str(downloads), "CFLAGS": f"{env.get('CFLAGS', '')} {_LENIENT_C}"}
+    env |= {"UV_CACHE_DIR": str(downloads), "CFLAGS": f"{env.get('CFLAGS', '')} {_LENIENT_C}", **variables}
     if url := index.chosen_url():
         env["UV_DEFAULT_INDEX"] = url
     command = [find_uv_bin(), "--quiet", "--color=never", *arguments]

@@ -1,0 +1,1 @@
+"""Paired comparison, step search, blame and profiles."""

@@ -1,0 +1,48 @@
+"""`chunkmark blame`."""
+
+import json
+from typing import Any
+
+import click
+
+from chunkmark.analysis import report
+from chunkmark.analysis.blame import Blame, stacks_of
+from chunkmark.cli import options, terminal
+from chunkmark.measure import machine
+from chunkmark.measure.rig import notes, rigged
+from chunkmark.stacks.names import Stacks
+from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.workspace import Workspace
+
+
+@click.command()
+@click.argument("text", metavar="RANGE")
+@options.workload_options
+@options.verdict_options
+@click.option("--repo", metavar="PATH_OR_URL", help="Take RANGE as two revisions of this repository.")
+@click.option("--top", type=click.IntRange(1), metavar="N", help="Follow up only the N largest steps.")
+@click.pass_obj
+def blame(workspace: Workspace, /, text: str, repo: str | None, top: int | None, **given: Any) -> None:
+    """Find the releases or commits that changed workloads.
+
+    RANGE is STACK..STACK; for STACK, see `chunkmark compare --help`.
+    """
+    link, selection, rules = options.link(**given), options.selection(**given), options.rules(**given)
+    with terminal.display() as display:
+        stacks = Stacks(Snapshots(workspace), display.say)
+        display.doing("resolving the stacks")
+        locks = stacks_of(stacks, text, repo)
+        workspace.root.mkdir(exist_ok=True)  # so that it is locked
+        with rigged(workspace, stacks, link, display.step) as rig:
+            search = Blame(rig, locks, rules)
+            tasks = rig.tasks(selection, [locks[0], locks[-1]])
+            search.run(tasks, top)
+    remarks = notes(tasks)
+    if given["as_json"]:
+        data = {"findings": search.findings, "unresolved": search.unresolved, "notes": remarks}
+        click.echo(json.dumps(data, indent=1))
+    elif given["markdown"]:
+        text = report.blame_markdown(search.findings, search.unresolved, machine.in_words(link))
+        click.echo("\n\n".join([text, *map(report.code, remarks)]))
+    else:
+        click.echo("\n\n".join([report.blame_text(search.findings, search.unresolved), *remarks]))

@@ -1,0 +1,49 @@
+"""`chunkmark compare`."""
+
+from typing import Any
+
+import click
+
+from chunkmark.analysis import compare as comparing
+from chunkmark.analysis.report import Comparison
+from chunkmark.cli import options, terminal
+from chunkmark.errors import ChunkmarkError
+from chunkmark.measure import machine
+from chunkmark.measure.pairs import Side
+from chunkmark.measure.rig import rigged
+from chunkmark.stacks.names import Stacks
+from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.workspace import Workspace
+
+
+@click.command()
+@click.argument("before", metavar="STACK")
+@click.argument("after", metavar="STACK")
+@options.workload_options
+@options.verdict_options
+@click.option("--check", is_flag=True, help="Exit with status 1 if a workload got worse.")
+@click.pass_obj
+def compare(workspace: Workspace, /, before: str, after: str, check: bool, **given: Any) -> None:
+    """Say whether workloads really differ between two stacks.
+
+    A STACK is a date (2025-06), latest, a release (zarr==3.0.3), any of these with changed pins
+    (2025-06+s3fs==2025.3.0), a requirements file, a commit (git:PATH_OR_URL@REV), or current.
+    """
+    link, selection, rules = options.link(**given), options.selection(**given), options.rules(**given)
+    with terminal.display() as display:
+        stacks = Stacks(Snapshots(workspace), display.say)
+        display.doing("resolving the stacks")
+        locks = [stacks.get(before), stacks.get(after)]
+        with rigged(workspace, stacks, link, display.step) as rig:
+            display.doing("preparing the stacks")
+            tasks = rig.tasks(selection, locks)
+            display.doing("measuring")
+            results = comparing.compare(rig, [Side(lock) for lock in locks], tasks, rules)
+    tracked = list(stacks.snapshots.requirements.since)
+    report = Comparison(locks[0], locks[1], results, rules.threshold, machine.in_words(link), tracked)
+    click.echo(
+        report.json() if given["as_json"] else report.markdown() if given["markdown"] else report.text()
+    )
+    for word in ("failed", "worse") if check else ("failed",):
+        if count := sum(result.verdict == word for result in results):
+            raise ChunkmarkError(f"{count} of {len(results)} workloads {word.replace('worse', 'got worse')}.")

@@ -1,0 +1,116 @@
+"""Options that several commands share, and what they stand for."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from chunkmark.analysis.compare import Rules
+from chunkmark.errors import InputError
+from chunkmark.measure import catalogue
+from chunkmark.measure.dataset import Dataset
+from chunkmark.measure.rig import Selection
+from chunkmark.s3 import own_bucket
+from chunkmark.s3.link import DEFAULT_LATENCY_MS, LinkSettings
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+class Positive(click.types.FloatParamType):
+    """Click's own range lets `nan` through."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        text: Any = str(value).strip().removesuffix("%")
+        number = super().convert(text, param, ctx)
+        if not 0 < number < math.inf:
+            self.fail(f"{value} is not a number above 0.", param, ctx)
+        return float(number)
+
+
+def _group(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+catalogue_options = _group(
+    click.option("--size", type=click.Choice(catalogue.SIZES, case_sensitive=False), default="small"),
+    click.option("--bench", metavar="REGEX", multiple=True, help="Only matching workloads; may be repeated."),
+)
+s3_options = _group(
+    click.option(
+        "--latency-ms", type=float, help=f"Added round trip to S3.  [default: {DEFAULT_LATENCY_MS:g}]"
+    ),
+    click.option("--bandwidth-mbps", type=float, help="Cap on the link to S3, in Mbit/s each way."),
+    click.option("--s3-url", metavar="s3://BUCKET/PREFIX", help="Your own bucket, in place of our server."),
+    click.option("--s3-endpoint", metavar="URL", help="Where that bucket or the dataset is, if not on AWS."),
+)
+workload_options = _group(
+    catalogue_options,
+    click.option(
+        "--file",
+        multiple=True,
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        help="An asv benchmark file of your own; may be repeated.",
+    ),
+    click.option("--dataset", metavar="PATH_OR_URL", help="Open, load and copy your own store with xarray."),
+    click.option("--sample-mb", type=Positive(), help="The most of it to load.  [default: 1000, or less]"),
+    s3_options,
+)
+verdict_options = _group(
+    click.option("--threshold", type=Positive(), default=Rules.threshold * 100, metavar="PERCENT"),
+    click.option(
+        "--pairs", type=click.IntRange(3, 1000), default=Rules.pairs, help="Most pairs of processes."
+    ),
+    click.option("--budget", type=Positive(), default=Rules.seconds, help="Seconds for a workload, roughly."),
+    click.option("--json", "as_json", is_flag=True, help="Print JSON."),
+    click.option("--markdown", is_flag=True, help="Print Markdown."),
+)
+
+
+def link(
+    latency_ms: float | None,
+    bandwidth_mbps: float | None,
+    s3_url: str | None,
+    s3_endpoint: str | None,
+    dataset: str | None = None,
+    **_: object,
+) -> LinkSettings:
+    if s3_url is None:
+        if s3_endpoint is not None and not (dataset or "").startswith("s3://"):
+            raise InputError("--s3-endpoint needs --s3-url s3://BUCKET/PREFIX, to say where to work.")
+        return LinkSettings(DEFAULT_LATENCY_MS if latency_ms is None else latency_ms, bandwidth_mbps)
+    if latency_ms or bandwidth_mbps is not None:
+        raise InputError("your own bucket is reached directly: leave out --latency-ms and --bandwidth-mbps.")
+    endpoint = None if s3_endpoint is None else own_bucket.checked_endpoint(s3_endpoint)
+    return LinkSettings(0, None, own_bucket.checked_url(s3_url), endpoint)
+
+
+def selection(
+    bench: tuple[str, ...],
+    size: str,
+    file: tuple[Path, ...],
+    dataset: str | None,
+    sample_mb: float | None,
+    s3_endpoint: str | None,
+    **_: object,
+) -> Selection:
+    files = list({path.resolve(): path for path in file}.values())
+    if len({path.stem for path in files}) < len(files):
+        raise InputError("two of the files have one name, and so would their workloads: rename one.")
+    endpoint = own_bucket.checked_endpoint(s3_endpoint) if s3_endpoint and "://" in (dataset or "") else None
+    own = None if dataset is None else Dataset(dataset, sample_mb, endpoint)
+    return Selection(catalogue.compile_patterns(bench), size, files, own)
+
+
+def rules(threshold: float, pairs: int, budget: float, as_json: bool, markdown: bool, **_: object) -> Rules:
+    if as_json and markdown:
+        raise InputError("--json and --markdown exclude each other.")
+    return Rules(threshold / 100, pairs, budget)

@@ -1,0 +1,69 @@
+"""`chunkmark profile`."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from chunkmark.analysis import flame, spy
+from chunkmark.analysis import profile as profiles
+from chunkmark.cli import options, terminal
+from chunkmark.errors import ChunkmarkError, InputError
+from chunkmark.files import write_whole
+from chunkmark.measure.pairs import NoValue
+from chunkmark.measure.rig import Rig, Task, notes, rigged
+from chunkmark.stacks.lock import Lock
+from chunkmark.stacks.names import Stacks
+from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.workspace import Workspace
+
+
+@click.command()
+@click.argument("first", metavar="STACK")
+@click.argument("second", metavar="[STACK]", required=False)
+@options.workload_options
+@click.option("--seconds", type=options.Positive(), default=5.0, help="How long to record each workload.")
+@click.pass_obj
+def profile(workspace: Workspace, /, first: str, second: str | None, seconds: float, **given: Any) -> None:
+    """Show where workloads spend their time or, with two stacks, where it moved.
+
+    Flame graphs go to html/profiles/. For STACK, see `chunkmark compare --help`.
+    """
+    link, selection = options.link(**given), options.selection(**given)
+    if not (selection.patterns or selection.files or selection.dataset):
+        raise InputError("say what to profile, with --bench, --file or --dataset.")
+    blocks, failures = [], []
+    with terminal.display() as display:
+        stacks = Stacks(Snapshots(workspace), display.say)
+        locks = [stacks.get(name) for name in (first, second) if name is not None]
+        with rigged(workspace, stacks, link, display.step) as rig:
+            tasks = rig.tasks(selection, locks)
+            for task in tasks:
+                try:
+                    blocks.append(_report(rig, locks, task, seconds))
+                except NoValue as missing:
+                    blocks.append(f"{task.workload.label} {missing}")
+                    failures += [task] * (missing.status == "failed")
+    click.echo("\n\n".join([*blocks, *notes(tasks), "Times are for a call, and summed over threads."]))
+    if failures:
+        raise ChunkmarkError(f"{len(failures)} of {len(tasks)} workloads failed.")
+
+
+def _report(rig: Rig, locks: Sequence[Lock], task: Task, seconds: float) -> str:
+    label, found, lines = task.workload.label, [], []
+    for lock in locks:
+        rig.progress(f"recording {label} in {lock.name}")
+        found.append(spy.record(rig, lock, task, seconds))
+        if not found[-1].stacks:
+            return f"{label} is too brief beside its setup to be caught in {lock.name}: raise --seconds."
+        path = rig.workspace.html / "profiles" / _file_name(label, lock)
+        write_whole(path, flame.svg(found[-1], f"{label} in {lock.name}"))
+        lines.append(f"flame graph: {path}")
+    return "\n".join([label, profiles.table([lock.name for lock in locks], found), *lines])
+
+
+def _file_name(label: str, lock: Lock) -> Path:
+    words = "-".join(re.findall(r"[\w.]+", label))[:150]
+    return Path(f"{words}-{lock.name if lock.is_snapshot else lock.identity[:8]}.svg")

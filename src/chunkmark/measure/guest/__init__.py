@@ -1,0 +1,1 @@
+"""Scripts that run inside a stack, and import nothing of Chunkmark's."""

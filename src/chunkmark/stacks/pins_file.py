@@ -1,0 +1,65 @@
+"""A requirements file, as `pip freeze` or a person writes it."""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
+
+import charset_normalizer
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from chunkmark.errors import InputError
+from chunkmark.programs import PYTHON_VERSION
+
+_MOST_BYTES = 2_000_000
+_MOST_DEPTH = 10
+_MARKERS = {"python_version": PYTHON_VERSION, "python_full_version": f"{PYTHON_VERSION}.0"}
+
+
+def read(path: Path, tracked: Collection[str], say: Callable[[str], None]) -> list[Requirement]:
+    """Its requirements that the package index can serve. What is left out is said."""
+    wanted = []
+    for place, line in _lines(path, 0):
+        requirement = None if line.startswith("-") else _parse(line, place)
+        if requirement is None or requirement.url:
+            egg = re.search(r"#egg=([\w.-]+)", line)
+            name = canonicalize_name(requirement.name if requirement else egg[1] if egg else "")
+            if name in tracked:
+                raise InputError(
+                    f"{place}: {name} is no release there: pin it as {name}==VERSION, "
+                    "or name the stack as `current` or git:PATH_OR_URL@REV."
+                )
+            say(f"note: {place} is left out, as it names no release.")
+        elif not requirement.marker or requirement.marker.evaluate(_MARKERS):
+            requirement.marker = None
+            wanted.append(requirement)
+    if not wanted:
+        raise InputError(f"{path} names no package: write a line such as zarr==3.0.8 for each.")
+    return wanted
+
+
+def _parse(line: str, place: str) -> Requirement:
+    try:
+        return Requirement(line)
+    except InvalidRequirement:
+        raise InputError(f"{place}: {line[:80]!r} is no requirement: write it as name==version.") from None
+
+
+def _lines(path: Path, depth: int) -> Iterator[tuple[str, str]]:
+    """Each line that says something, with its place; `-r` is followed."""
+    if depth > _MOST_DEPTH:
+        raise InputError(f"{path} includes itself through -r.")
+    if not path.is_file():
+        raise InputError(f"the requirements file {path} does not exist.")
+    if path.stat().st_size > _MOST_BYTES:
+        raise InputError(f"{path} is over {_MOST_BYTES // 10**6} MB, too large for a requirements file.")
+    if (text := charset_normalizer.from_path(path).best()) is None:
+        raise InputError(f"{path} is not text, so it is no requirements file.")
+    for number, whole in enumerate(str(text).splitlines(), 1):
+        # pip freeze names a local editable install only in the comment above it.
+        whole = re.sub(r"^# Editable .*\(([\w.-]+)==.*\)$", r"-e .#egg=\1", whole)
+        line = re.sub(r"(^|\s)#.*|--hash[= ]\S+|\\\s*$", "", whole).strip()
+        if included := re.fullmatch(r"(?:-r|--requirement)[= ]*(.+)", line):
+            yield from _lines(path.parent / included[1], depth + 1)
+        elif line:
+            yield f"{path}, line {number}", line

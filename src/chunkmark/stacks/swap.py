@@ -1,0 +1,100 @@
+"""Resolving again around some requirements, with all else kept at a lock's versions where it can be."""
+
+import re
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from chunkmark import programs
+from chunkmark.stacks import dates, index, uv
+from chunkmark.stacks.lock import Lock, parse_pins
+from chunkmark.stacks.requirements import Requirements
+from chunkmark.stacks.resolve import Pins
+
+_ANCIENT = dates.midnight(dates.FIRST) - timedelta(days=365)
+
+
+def name_of(wanted: Requirement) -> str:
+    return canonicalize_name(wanted.name)
+
+
+def exact(wanted: Requirement) -> str | None:
+    """The version that a requirement pins, if it pins one."""
+    pinned = (part.version for part in wanted.specifier if part.operator == "==")
+    return next((version for version in pinned if "*" not in version), None)
+
+
+def around(base: Lock, wanted: Sequence[Requirement], requirements: Requirements) -> Pins:
+    """The base with these requirements met. Packages move only if they must, and zarr only if it is named.
+
+    A package that is given by a URL has no pin in the answer.
+    """
+    named = set(map(name_of, wanted))
+    kept = {name: name for name in base.pins if name not in named}
+    if requirements.leader in kept:
+        kept[requirements.leader] = f"{requirements.leader}=={base.pins[requirements.leader]}"
+    for name in filter(kept.__contains__, requirements.optional):  # older ones were left out for a reason
+        first = index.stable_before(index.releases(name), dates.midnight(requirements.since[name]))[0]
+        kept[name] = f"{name}>={min(first, Version(base.pins[name]))}"
+    resolver = _Resolver(base, wanted, requirements)
+    with suppress(uv.ConflictError):
+        return resolver.solve(list(kept.values()))
+    others = [line for name, line in kept.items() if name not in requirements.optional]
+    pins = resolver.solve(others)
+    for name in filter(kept.__contains__, requirements.optional):
+        with suppress(uv.ConflictError):
+            pins = resolver.solve([*others, kept[name]])
+            others.append(kept[name])
+    return pins
+
+
+def alone(base: Lock, wanted: Sequence[Requirement], requirements: Requirements) -> Pins:
+    """Only these requirements and what they depend on. Those that are no pins get the newest, as from pip."""
+    resolver = _Resolver(base, wanted, requirements)
+    if not all(map(exact, wanted)):
+        resolver.moments = resolver.moments[-1:]
+    return resolver.solve([])
+
+
+class _Resolver:
+    def __init__(self, base: Lock, wanted: Sequence[Requirement], requirements: Requirements) -> None:
+        self._wanted = wanted
+        self._tracked = list(requirements.since)
+        named = set(map(name_of, wanted))
+        self._preferred = {name: version for name, version in base.pins.items() if name not in named}
+        pinned = {name_of(one): version for one in wanted if (version := exact(one))}
+        with ThreadPoolExecutor(8) as pool:
+            uploads = list(pool.map(index.uploaded, pinned, pinned.values()))
+        # What has to move, moves as of a day after the newest pin: coupled packages follow within hours.
+        moment = max([dates.midnight(base.date), *(upload + timedelta(days=1) for upload in uploads)])
+        self.moments = [moment, datetime.now(UTC)]
+
+    def solve(self, others: Sequence[str]) -> Pins:
+        for moment in self.moments[:-1]:
+            with suppress(uv.ConflictError):
+                return self._solve(others, moment)
+        return self._solve(others, self.moments[-1])
+
+    def _solve(self, others: Sequence[str], moment: datetime) -> Pins:
+        with tempfile.TemporaryDirectory() as folder:
+            output = Path(folder, "pins.txt")  # uv keeps the versions that it finds there, yanked or not
+            output.write_text("".join(f"{name}=={version}\n" for name, version in self._preferred.items()))
+            uv.call(
+                *("pip", "compile", "-", "--no-annotate", "--no-header", "--output-file", output),
+                *("--python", programs.python(), f"--exclude-newer={moment:%Y-%m-%dT%H:%M:%SZ}"),
+                *uv.wheels_for(self._tracked),
+                feed=[*map(str, self._wanted), *others],
+            )
+            pins = parse_pins(re.sub(r"(?m)^\S+ @ .*$", "", output.read_text()), "uv's answer")
+        for name in self._tracked:
+            moved = name in pins and self._preferred.get(name, pins[name]) != pins[name]
+            if moved and index.uploaded(name, pins[name]) < _ANCIENT:
+                raise uv.ConflictError(f"they leave room for no recent {name}, only for {pins[name]}.")
+        return pins

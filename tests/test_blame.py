@@ -1,0 +1,129 @@
+"""`blame` over real releases, and over a repository made from zarr's sdists."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import tarfile
+
+import pytest
+from conftest import CHECKOUT
+from pypi_simple import PYPI_SIMPLE_ENDPOINT, PyPISimple
+
+from chunkmark.analysis import findings
+from chunkmark.errors import ChunkmarkError
+from chunkmark.stacks import index
+
+SLOW = """
+import time as _time
+_zeros = zeros
+def zeros(*arguments, **options):
+    _time.sleep(0.05)
+    return _zeros(*arguments, **options)
+"""
+BENCHMARK = "import zarr\ndef time_zeros(): zarr.zeros(10)\n"
+
+
+def causes(answer):
+    return {
+        (finding["benchmark"], finding["verdict"], *(tuple(c.values()) for c in finding["culprits"]))
+        for finding in answer["findings"]
+    }
+
+
+def test_steps_are_blamed_on_releases_that_no_month_holds(user):
+    arguments = ("blame", "2024-11..2025-02", "--file", CHECKOUT / "tests/own/planted.py", "--json")
+    answer = json.loads(user.chunkmark(*arguments).stdout)
+    assert causes(answer) == {
+        ("planted.track_two_steps", "worse", ("zarr", "2.18.4", "3.0.0")),
+        ("planted.track_two_steps", "worse", ("zarr", "3.0.1", "3.0.2")),
+        ("planted.track_both", "better", ("xarray", "2024.10.0", "2024.11.0"), ("zarr", "3.0.0", "3.0.1")),
+    }
+    assert {(f["before"], f["after"]) for f in answer["findings"]} == {("2025-01-01", "2025-02-01")}
+    (unresolved,) = answer["unresolved"]
+    assert unresolved["benchmark"] == "planted.track_unknowable"
+    assert "after zarr==2.18.4 and no later than zarr==3.0.1" in unresolved["reason"]
+    assert "it crashes" in unresolved["reason"]
+
+    stored = findings.read(user.folder / "chunkmark-results/results")
+    assert causes({"findings": stored}) == causes(answer)
+    (checked,) = json.loads(user.call(*shlex.split(stored[0]["check"]), "--json").stdout)["results"]
+    assert (checked["before"], checked["after"]) == (4, 0)
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """Its folder, and its commits by message."""
+    folder = tmp_path_factory.mktemp("scratch") / "zarr python"
+    folder.mkdir()
+    person = {"NAME": "test", "EMAIL": "test@example.invalid", "DATE": "2025-02-01T12:00:00Z"}
+    env = os.environ | {
+        f"GIT_{role}_{key}": text for role in ("AUTHOR", "COMMITTER") for key, text in person.items()
+    }
+    commits = {}
+
+    def git(*arguments):
+        return subprocess.check_output(["git", *arguments], cwd=folder, env=env, text=True).strip()
+
+    def commit(message, file=None, text=None):
+        if file:
+            (folder / file).write_text(text)
+        git("add", "--all")
+        git("commit", "--quiet", "--message", message)
+        commits[message] = git("rev-parse", "HEAD")
+
+    git("init", "--quiet")
+    with PyPISimple(index.chosen_url() or PYPI_SIMPLE_ENDPOINT) as client:
+        sdists = {file.filename: file for file in client.get_project_page("zarr").packages}
+        for version in ("3.0.1", "3.0.2"):
+            client.download_package(sdists[f"zarr-{version}.tar.gz"], folder.parent / "sdist.tar.gz")
+            with tarfile.open(folder.parent / "sdist.tar.gz") as sdist:
+                sdist.extractall(folder.parent, filter="data")
+            shutil.copytree(folder.parent / f"zarr-{version}", folder, dirs_exist_ok=True)
+            commit(version)
+            git("tag", f"v{version}")
+    project, module = ((folder / name).read_text() for name in ("pyproject.toml", "src/zarr/__init__.py"))
+    commit("harmless", "NOTES", "one")
+    commit("broken", "pyproject.toml", "[[[")
+    commit("mended", "pyproject.toml", project)
+    commit("slow", "src/zarr/__init__.py", module + SLOW)
+    commit("last", "NOTES", "two")
+    return folder, commits
+
+
+def test_a_slow_commit_is_found_past_a_broken_one(user, repository):
+    folder, commits = repository
+    (user.folder / "mine.py").write_text(BENCHMARK)
+    done = user.chunkmark("blame", "v3.0.1..HEAD", "--repo", folder.as_uri(), "--file", "mine.py", "--json")
+    assert f"the commit {commits['broken'][:12]} does not build" in done.stderr
+    assert causes(json.loads(done.stdout)) == {
+        ("mine.time_zeros", "worse", ("zarr", commits["mended"], commits["slow"]))
+    }
+
+
+def test_stock_asv_measures_commits(toy, repository):
+    folder, commits = repository
+    config = json.loads((CHECKOUT / "asv.commits.json").read_text()) | {"repo": str(folder)}
+    (toy.folder / "asv.commits.json").write_text(json.dumps(config))
+    (toy.folder / "benchmarks/slow.py").write_text(
+        "import zarr\ndef track_slow(): return hasattr(zarr, '_zeros')\n"
+    )
+    revisions = f"{commits['harmless']}..{commits['slow']}"
+    toy.asv("run", "--config", "asv.commits.json", revisions, "--bench", "track_slow", status=None)
+    files = [json.loads(path.read_text()) for path in toy.folder.glob("results-commits/*/*-commit-*.json")]
+    assert {file["commit_hash"]: file["results"]["slow.track_slow"][0] for file in files} == {
+        commits["broken"]: None,
+        commits["mended"]: [False],
+        commits["slow"]: [True],
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [('{"format":1}\n{"workl', "is corrupt"), ('{"format":2}\n', "from a later release")]
+)
+def test_findings_that_cannot_be_read_are_not_overwritten(tmp_path, text, cause):
+    (tmp_path / "findings.jsonl").write_text(text)
+    with pytest.raises(ChunkmarkError, match=cause):
+        findings.add(tmp_path, [])
+    assert (tmp_path / "findings.jsonl").read_text() == text
