@@ -1,0 +1,82 @@
+"""The recorded history: whole, made by the rules, and showing the changes that users have reported."""
+
+import re
+import statistics
+from collections import defaultdict
+
+import pytest
+from conftest import CHECKOUT
+
+from chunkmark.measure import catalogue
+from chunkmark.measure.results import ResultsFolder
+
+RESULTS = ResultsFolder(CHECKOUT / "results")
+MONTHS = [f"{year}-{month:02}" for year in (2024, 2025, 2026) for month in range(1, 13)]
+FULL = r"xarray_workflow\.\w+\.time_|chunk_decode\.(Decode|Read)\..*lz4"
+
+
+@pytest.fixture(scope="module")
+def curves():
+    found = defaultdict(dict)
+    for cell in RESULTS.cells("reference"):
+        found[cell.workload.label][cell.stack[:7]] = cell
+    return dict(found)
+
+
+def test_the_small_catalogue_and_the_headline_are_recorded(curves):
+    workloads = catalogue.workloads(RESULTS.benchmarks().values())
+    assert {w.label for w in workloads if w.size == "small" or re.match(FULL, w.label)} <= set(curves)
+
+
+def test_each_curve_has_every_month_from_one_finished_sitting(curves):
+    for label, curve in curves.items():
+        assert set(curve) >= set(MONTHS), label
+        assert len({curve[month].note.sitting for month in MONTHS}) == 1, label
+        assert all(cell.is_settled for cell in curve.values() if cell.status != "failed"), label
+        assert any(cell.status == "ok" for cell in curve.values()), label
+
+
+def test_failures_are_few_and_keep_their_message(curves):
+    cells = [cell for curve in curves.values() for cell in curve.values()]
+    failed = [cell for cell in cells if cell.status == "failed"]
+    assert len(failed) <= len(cells) / 100
+    assert all(cell.note.message for cell in failed)
+
+
+def test_the_history_is_small():
+    assert sum(path.stat().st_size for path in RESULTS.path.glob("reference/*")) < 15e6
+
+
+def around(curve, month, width):
+    """The values of so many months before this one, and of as many from it on."""
+    at = MONTHS.index(month)
+    return [[curve[name].value for name in MONTHS[start : start + width]] for start in (at - width, at)]
+
+
+@pytest.mark.parametrize(
+    ("label", "month", "before", "after"),
+    [
+        ("chunk_decode.StoredSize.track_stored_bytes('format-3')", "2025-06", 1503, 677),
+        ("settings.Client.track_gets('s3fs')", "2026-04", 20, 40),
+        ("sharding.Write.track_write_gets('s3-write', 'whole')", "2026-05", 4, 0),
+        ("sharding.Read.track_read_requests('s3-read', 'partial')", "2026-08", 65, 2),
+        ("memory.Read.track_read_copies('local', 'blosc-lz4')", "2025-02", 1.69, 2.69),
+    ],
+)
+def test_a_reported_count_changes_at_its_month(curves, label, month, before, after):
+    assert around(curves[label], month, 1) == [[before], [after]]
+
+
+@pytest.mark.parametrize(
+    ("label", "month", "factor"),
+    [
+        ("chunk_decode.Read.time_read('full', 'blosc-lz4')", "2025-02", 1.5),
+        ("indexing.Small.time_read", "2025-02", 10),
+        ("sharding.Write.time_write('few', 'whole')", "2025-12", 1 / 3),
+        ("sharding.FirstWrite.time_first('thousands')", "2026-04", 1 / 30),
+    ],
+)
+def test_a_reported_step_shows_at_its_month(curves, label, month, factor):
+    for width in (1, 3):
+        before, after = map(statistics.median, around(curves[label], month, width))
+        assert after / before > factor if factor > 1 else after / before < factor
