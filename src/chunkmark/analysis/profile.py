@@ -117,7 +117,7 @@ def with_native(profile: Profile, native: Profile) -> Profile:
     for stack, seconds in native.stacks.items():
         place = _innermost_python(stack)
         callees[stack[place]][stack[place + 1 :]] += math.ceil(seconds * 1e9)
-    stacks = {}
+    stacks: dict[Stack, float] = {}
     for stack, seconds in profile.stacks.items():
         weights = callees[stack[-1]] or Counter({(): 1})
         stacks |= {stack + tail: seconds * weight / weights.total() for tail, weight in weights.items()}
