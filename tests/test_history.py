@@ -47,6 +47,29 @@ def test_the_history_is_small():
     assert sum(path.stat().st_size for path in RESULTS.path.glob("reference/*")) < 15e6
 
 
+def test_the_readmes_headline_is_the_recorded_one(curves):
+    steps = {"open": "Open.time_open", "load": "Load.time_load", "write": "Write.time_to_zarr"}
+
+    def median(name, store, months):
+        curve = curves[f"xarray_workflow.{name}('full', '{store}')"]
+        return statistics.median(curve[month].value for month in months)
+
+    rows = re.findall(r"(?m)^\| (open|load|write) \| (.*)\|$", (CHECKOUT / "README.md").read_text())
+    assert len(rows) == 9
+    for step, rest in rows:
+        store, early, late, factor, floor = (cell.strip() for cell in rest.split("|"))
+        before = median(steps[step], "local" if store == "local" else "s3fs", MONTHS[:3])
+        after = median(steps[step], store, MONTHS[-3:])
+        assert (early or f"{before:.2g}", late) == (f"{before:.2g}", f"{after:.2g}")
+        assert factor[:3] == f"{max(before / after, after / before):.1f}"
+        assert factor == "1.0\N{MULTIPLICATION SIGN}" or factor.endswith(
+            "slower" if after > before else "faster"
+        )
+        if step != "open":
+            place = "local" if store == "local" else "s3"
+            assert floor == f"{median(step.title() + 'Floor.time_floor', place, MONTHS):.2g}"
+
+
 def around(curve, month, width):
     """The values of so many months before this one, and of as many from it on."""
     at = MONTHS.index(month)

@@ -59,9 +59,9 @@ def test_a_yanked_zarr_stays_when_another_pin_changes(stacks):
 
 
 def test_what_needs_zarr_3_is_left_out_under_zarr_2(stacks):
-    pins = stacks.get("2025-02+zarr==2.18.4").pins
+    pins = stacks.get("2025-03+zarr==2.18.4").pins
     assert "obstore" in pins
-    assert "zarrs" not in pins
+    assert "icechunk" not in pins
 
 
 @pytest.mark.parametrize(
