@@ -6,9 +6,10 @@ import numcodecs
 import numpy as np
 import zarr
 
-from .support import allocator, compat, disk, raw, stores, values, walk
+from .support import allocator, arrays, compat, disk, raw, stores, values, walk
 from .support.base import SIZES, Benchmark, Brief
 from .support.codecs import CODECS, COMMON_CODECS
+from .support.counts import peak_of
 from .support.features import absent
 from .support.layout import Layout
 
@@ -153,6 +154,27 @@ class Format(_Variant):
 
     def setup(self, size: str, zarr_format: str) -> None:
         self.open(size, walk.stored(size, zarr_format=int(zarr_format[-1])))
+
+
+class Row(Brief):
+    """Read one row of an uncompressed 16 MB chunk in format 3, for which the rest need not be fetched."""
+
+    version = "1"
+    params = (("local", "s3fs"),)
+    param_names = ("store",)
+    skip_params = absent(*params, needs="format-3")
+    layout = Layout((2048, 2048), (2048, 2048), codec="none", zarr_format=3)
+
+    def setup(self, store: str) -> None:
+        self.array = arrays.opened(self.layout, store)
+
+    def time_row(self, store: str) -> None:
+        self.row = self.array[1000]
+
+    track_row_peak = peak_of(time_row)
+
+    def teardown(self, store: str) -> None:
+        values.check(self.row, arrays.values(self.layout)[1000])
 
 
 class Encode(Brief):

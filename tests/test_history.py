@@ -7,6 +7,7 @@ from collections import defaultdict
 import pytest
 from conftest import CHECKOUT
 
+from chunkmark.analysis import findings
 from chunkmark.measure import catalogue
 from chunkmark.measure.results import ResultsFolder
 
@@ -103,3 +104,16 @@ def test_a_reported_step_shows_at_its_month(curves, label, month, factor):
     for width in (1, 3):
         before, after = map(statistics.median, around(curves[label], month, width))
         assert after / before > factor if factor > 1 else after / before < factor
+
+
+@pytest.mark.parametrize(
+    ("label", "releases"),
+    [
+        ("sharding.Write.time_write('few', 'whole')", {"zarr": "3.1.4"}),
+        ("settings.Client.track_gets('s3fs')", {"s3fs": "2026.3.0", "fsspec": "2026.3.0"}),
+        ("chunk_decode.StoredSize.track_stored_bytes('format-3')", {"zarr": "3.0.8", "numcodecs": "0.16.0"}),
+    ],
+)
+def test_a_reported_change_is_blamed_on_its_releases(label, releases):
+    found = (finding for finding in findings.read(RESULTS.path) if finding["workload"] == label)
+    assert releases in [{one["package"]: one["to"] for one in finding["culprits"]} for finding in found]
