@@ -1,6 +1,7 @@
 """The `chunkmark` command. Each module parses, calls and prints."""
 
 import errno
+import importlib
 import os
 import signal
 import sys
@@ -9,23 +10,26 @@ from typing import NoReturn
 
 import click
 
-from chunkmark.cli.blame import blame
-from chunkmark.cli.clean import clean
-from chunkmark.cli.compare import compare
-from chunkmark.cli.export import export
-from chunkmark.cli.profile import profile
-from chunkmark.cli.publish import publish
-from chunkmark.cli.run import run
-from chunkmark.cli.serve import serve
-from chunkmark.cli.snapshot import snapshot
 from chunkmark.errors import ChunkmarkError
 from chunkmark.workspace import Workspace
 
+_COMMANDS = "snapshot run export publish serve compare blame profile nightly sweep conform clean".split()  # noqa: SIM905
 
-@click.group(
-    commands=[snapshot, run, export, publish, serve, compare, blame, profile, clean],
-    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
-)
+
+class _Commands(click.Group):
+    """Imports only the command that is called: pandas, scipy and Altair take a second each."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return _COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name)
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.version_option(package_name="chunkmark")
 @click.option(
     "--workspace",
