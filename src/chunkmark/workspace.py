@@ -7,6 +7,7 @@ from pathlib import Path
 
 from chunkmark.errors import InputError
 from chunkmark.files import locked, remove_staged
+from chunkmark.stacks.lock import Lock
 
 CONFIG = "asv.conf.json"
 
@@ -53,6 +54,9 @@ class Workspace:
     def stack_results(self) -> Path:
         """For stacks other than snapshots. asv would take anything inside `results` for its history."""
         return self.root / "results-stacks"
+
+    def results_of(self, lock: Lock) -> Path:
+        return self.results if lock.is_snapshot else self.stack_results
 
     @property
     def html(self) -> Path:

@@ -58,9 +58,7 @@ def run(
             for lock in locks:
                 if lock.is_snapshot and not snapshots.find(lock.date):
                     snapshots.keep(lock)
-            for folder in {
-                workspace.results if lock.is_snapshot else workspace.stack_results for lock in locks
-            }:
+            for folder in set(map(workspace.results_of, locks)):
                 ResultsFolder(folder).save_benchmarks(benchmarks)
             request = Request(locks, workloads, machine_name, link, force, rounds, samples)
             sitting = Sitting(workspace, request, display)
@@ -72,7 +70,7 @@ def run(
             f"note: {split} of these workloads span several sittings, which the front page draws apart; "
             "--force measures them in one."
         )
-    problems = [str(error) for error in sitting.unbuilt]
+    problems = [str(error) for error in sitting.unbuilt.values()]
     if failed := sum(cell.status == "failed" for cell in cells):
         problems.append(f"{failed} of {len(cells)} results failed; `chunkmark export` has the messages.")
     if problems:

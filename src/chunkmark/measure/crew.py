@@ -43,8 +43,7 @@ class Crew:
                         waiting.enter_context(other.paused())
                 answer = worker.ask(request, timeout)
         except GuestError as error:
-            self._around.check(str(error))
-            return Outcome("failed", message=self._around.portable(str(error), self._benchmarks))
+            return self._around.failure(error, self._benchmarks)
         if not answer["samples"]:
             return Outcome("skipped")
         return Outcome("ok", answer["samples"], answer.get("number"))

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from chunkmark import cache
 from chunkmark.errors import ChunkmarkError
+from chunkmark.measure.outcome import Outcome
 from chunkmark.s3 import link, own_bucket, server
 from chunkmark.s3.link import LinkSettings
 
@@ -55,6 +56,11 @@ class Surroundings:
         for path, name in places.items():
             message = message.replace(str(path), name)
         return re.sub(r"\s+", " ", message)[:_LONGEST_MESSAGE]
+
+    def failure(self, error: Exception, benchmarks: Path) -> Outcome:
+        """A guest's error as a workload's outcome, unless it was this machine's fault."""
+        self.check(str(error))
+        return Outcome("failed", message=self.portable(str(error), benchmarks))
 
     def check(self, failure: str) -> None:
         """Raise if a workload's failure was this machine's fault, so that no stack is blamed for it."""

@@ -66,8 +66,7 @@ class Sampler:
         try:
             return self.worker.ask(request, timeout)
         except GuestError as error:
-            self._rig.around.check(str(error))
-            outcome = Outcome("failed", message=self._rig.around.portable(str(error), task.source.root))
+            outcome = self._rig.around.failure(error, task.source.root)
             if task.source.is_catalogue:
                 outcome = excused(outcome, self._rig.stacks.snapshots.requirements.absent(self._lock))
             raise NoValue(self._lock, outcome) from None

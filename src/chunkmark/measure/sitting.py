@@ -54,15 +54,11 @@ class Sitting:
         self._request = request
         self._observer = observer
         self._snapshots = Snapshots(workspace)
-        self._folders = {
-            lock.identity: ResultsFolder(workspace.results if lock.is_snapshot else workspace.stack_results)
-            for lock in request.locks
-        }
         self._conditions = Conditions.here(request.link)
         self._recorded = self._read()
         self._journal = Journal(workspace.state, self._identity())
         self._due: dict[str, list[Workload]] = {}
-        self.unbuilt: list[BuildError] = []
+        self.unbuilt: dict[str, BuildError] = {}  # by a stack's identity
 
     def _identity(self) -> object:
         request = self._request
@@ -75,7 +71,7 @@ class Sitting:
 
     def _read(self) -> dict[Key, Cell]:
         cells = []
-        for folder in {folder.path: folder for folder in self._folders.values()}.values():
+        for folder in map(ResultsFolder, set(map(self._workspace.results_of, self._request.locks))):
             folder.machine(self._request.machine)  # if it is corrupt, say so before any work
             cells += folder.cells(self._request.machine)
         return {(c.identity, c.workload.label): c for c in cells if c.link == self._request.link}
@@ -102,6 +98,10 @@ class Sitting:
         self._journal.end()
         cells = self._read()
         return [cells[key] for key in self._keys() if key in cells]
+
+    def outcome(self, lock: Lock, workload: Workload) -> Outcome:
+        """What this sitting measured, with all its rounds pooled."""
+        return combine(self._journal.rounds[lock.identity, workload.label])
 
     def _is_settled(self, key: Key) -> bool:
         cell = self._recorded.get(key)  # `current` can change with no pin to show for it
@@ -133,7 +133,7 @@ class Sitting:
                 try:
                     pythons.append((lock, self._snapshots.python(lock)))
                 except BuildError as error:
-                    self.unbuilt.append(error)
+                    self.unbuilt[lock.identity] = error
         return pythons
 
     def _measure(self, pythons: list[tuple[Lock, Path]]) -> None:
@@ -174,4 +174,5 @@ class Sitting:
                 }
                 outcomes.append((workload, combine(rounds), facts))
         if outcomes:
-            self._folders[lock.identity].save(lock, self._request.machine, self._request.link, outcomes)
+            folder = ResultsFolder(self._workspace.results_of(lock))
+            folder.save(lock, self._request.machine, self._request.link, outcomes)
