@@ -1,0 +1,177 @@
+"""A real browser for tests of pages. `pytest_plugins = ["browser"]` gives a module the fixture `browser`.
+
+Such a test fails if a page wrote an error or a warning to the console, missed one of its files, or asked for
+anything outside the place that it was opened from.
+
+PYTEST_DONT_REWRITE: tests also import this module.
+"""
+
+import os
+import secrets
+import socket
+import threading
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import urljoin
+
+import pytest
+from selenium import webdriver
+from selenium.webdriver.common.bidi.common import command_builder
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.wait import WebDriverWait
+
+from chunkmark import programs
+from chunkmark.s3.server import LOOPBACK
+
+DESKTOP, PHONE = (1280, 900), (360, 740)
+_PACKAGES = ("firefox", "geckodriver", "gtk3", "alsa-lib", "dbus", "xorg-libxtst")
+# Vega-Lite says this of every chart that fits its container and has a row for each category.
+_HARMLESS = 'WARN Dropping "fit-y" because spec has discrete height.'
+_STARTED = pytest.StashKey()
+# A script, stylesheet or picture that fails to load tells only its own element.
+_REPORT_MISSING = """() => addEventListener("error", ({ target }) => {
+  if (target !== window) console.error(`missing: ${target.src || target.href}`);
+}, true)"""
+
+
+class _Event:
+    """Selenium's way to name an event of the WebDriver BiDi protocol, here left as plain data."""
+
+    def __init__(self, name):
+        self.event_class = name
+
+    def from_json(self, params):
+        return params
+
+
+class Browser:
+    def __init__(self, driver):
+        self.driver = driver
+        self._console, self._requests, self._places = [], [], set()
+        self._context = driver.current_window_handle
+        self._connection = driver.script._conn
+        for name, seen in (("log.entryAdded", self._console), ("network.beforeRequestSent", self._requests)):
+            self._connection.add_callback(_Event(name), seen.append)
+            self._ask("session.subscribe", events=[name])
+        self._ask("script.addPreloadScript", functionDeclaration=_REPORT_MISSING)
+
+    def _ask(self, method, **params):
+        return self._connection.execute(command_builder(method, params))
+
+    def open(self, page, fragment="", *, size=DESKTOP, dark=False):
+        """Load a file or a URL afresh, and wait for its charts."""
+        url = page.resolve().as_uri() if isinstance(page, Path) else page
+        self._places.add(urljoin(url, "."))
+        self.driver.get("about:blank")
+        self.resize(size)
+        self.set_dark(dark)
+        self.driver.get(url + fragment)
+        self.settle()
+        return self
+
+    def resize(self, size):
+        viewport = dict(zip(("width", "height"), size, strict=True))
+        self._ask("browsingContext.setViewport", context=self._context, viewport=viewport)
+
+    def set_dark(self, dark):
+        """Change the reader's own preference."""
+        with self.driver.context(self.driver.CONTEXT_CHROME):
+            preference = "layout.css.prefers-color-scheme.content-override"
+            self.run("Services.prefs.setIntPref(...arguments)", preference, 0 if dark else 1)
+
+    def run(self, script, *arguments):
+        return self.driver.execute_script(script, *arguments)
+
+    def wait(self, condition, what="the page"):
+        return WebDriverWait(self.driver, 60, 0.05).until(
+            lambda _: condition(), f"gave up waiting for {what}"
+        )
+
+    def settle(self):
+        self.wait(lambda: not self.all(".chart:not(.drawn), [aria-busy=true]") or self._errors(), "charts")
+
+    def all(self, selector):
+        return self.driver.find_elements(By.CSS_SELECTOR, selector)
+
+    def one(self, selector):
+        """The first match, once there is one."""
+        return self.wait(lambda: self.all(selector), selector)[0]
+
+    def texts(self, selector):
+        """Of the matches that are displayed, with white space made single."""
+        script = """return [...document.querySelectorAll(arguments[0])]
+            .filter((node) => node.checkVisibility()).map((node) => node.innerText ?? node.textContent)"""
+        return [" ".join(text.split()) for text in self.run(script, selector)]
+
+    def scrolls_sideways(self):
+        return self.run("const page = document.documentElement; return page.scrollWidth > page.clientWidth")
+
+    def screenshot(self, path, *, whole=True):
+        save = self.driver.save_full_page_screenshot if whole else self.driver.save_screenshot
+        assert save(str(path))
+
+    def _errors(self):
+        texts = (entry["text"] for entry in self._console if entry["level"] in ("error", "warn"))
+        return [text for text in texts if text != _HARMLESS]
+
+    def problems(self):
+        """Console errors and outside requests since the last call."""
+        marker = secrets.token_hex(8)  # arrives after every earlier event
+        self.run("console.info(arguments[0])", marker)
+        self.wait(lambda: any(entry["text"] == marker for entry in self._console), "the console")
+        urls = [event["request"]["url"] for event in self._requests]
+        outside = [url for url in urls if not url.startswith(("data:", "blob:", *self._places))]
+        found = [*(f"console: {text}" for text in self._errors()), *(f"outside: {url}" for url in outside)]
+        self._console.clear()
+        self._requests.clear()
+        return found
+
+
+@contextmanager
+def served(folder):
+    """The URL of a folder, on loopback."""
+    with ThreadingHTTPServer((LOOPBACK, 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield f"http://{LOOPBACK}:{server.server_port}/"
+        finally:
+            server.shutdown()
+
+
+@contextmanager
+def firefox(home):
+    prefix = programs.prefix(*_PACKAGES)
+    options = webdriver.FirefoxOptions()
+    options.binary_location = str(next(prefix.glob("bin/FirefoxApp/**/firefox")))
+    options.enable_bidi = True
+    options.add_argument("--headless")
+    # With the driver's path given, Selenium Manager is never run.
+    service = webdriver.FirefoxService(
+        executable_path=str(prefix / "bin/geckodriver"),
+        service_args=["--allow-system-access"],
+        env=os.environ | {"LD_LIBRARY_PATH": str(prefix / "lib"), "HOME": str(home)},
+    )
+    with closing(socket.socket()) as dead_end:
+        # All but loopback goes to a proxy that never listens, so neither a page nor Firefox itself gets out.
+        dead_end.bind((LOOPBACK, 0))
+        preferences = {"proxy.type": 1, "proxy.failover_direct": False, "proxy.allow_bypass": False}
+        for scheme in ("http", "ssl"):
+            preferences |= {f"proxy.{scheme}": LOOPBACK, f"proxy.{scheme}_port": dead_end.getsockname()[1]}
+        for name, value in (preferences | {"dns.disabled": True}).items():
+            options.set_preference(f"network.{name}", value)
+        with webdriver.Firefox(options, service) as driver:
+            yield Browser(driver)
+
+
+@pytest.fixture
+def browser(pytestconfig, tmp_path_factory):
+    """Firefox starts once a process, however many modules import this fixture."""
+    if _STARTED not in pytestconfig.stash:
+        stack = ExitStack()
+        pytestconfig.add_cleanup(stack.close)
+        pytestconfig.stash[_STARTED] = stack.enter_context(firefox(tmp_path_factory.mktemp("firefox")))
+    yield pytestconfig.stash[_STARTED]
+    if problems := pytestconfig.stash[_STARTED].problems():
+        pytest.fail("\n".join(problems))
