@@ -7,6 +7,8 @@ package's releases, or commits, are bisected. Every stack tried has a name that 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from packaging.version import Version
+
 from chunkmark.analysis import search, verdict
 from chunkmark.analysis.compare import Result, Rules, compare
 from chunkmark.analysis.verdict import Estimate
@@ -15,7 +17,7 @@ from chunkmark.measure.pairs import Side
 from chunkmark.measure.rig import Rig, Task
 from chunkmark.stacks import index
 from chunkmark.stacks.environment import BuildError
-from chunkmark.stacks.lock import Lock
+from chunkmark.stacks.lock import Commit, Lock
 
 
 class UnresolvedError(Exception):
@@ -154,7 +156,15 @@ class Hunt:
     def _between(self, name: str) -> list[str]:
         start, end = self._before.commit, self._after.commit
         if start and end and start.package == name and start.repository == end.repository:
-            commits = self._rig.stacks.repository(end.repository).between(start.hash, end.hash)
-            return [f"git:{end.repository}@{commit[:12]}" for commit in commits]
-        versions = index.between(name, self._before.pins[name], self._after.pins[name])
-        return [f"{name}=={version}" for version in versions]
+            return self._commits(start.hash, end)
+        old, new = self._before.pins[name], self._after.pins[name]
+        pins = [f"{name}=={version}" for version in index.between(name, old, new)]
+        if end and end.package == name and Version(old) <= Version(new):
+            # The way from a release to a commit leads over the releases, and then over the unreleased work.
+            tag = self._rig.stacks.repository(end.repository).last_release(end.hash)
+            pins += self._commits(tag, end) if tag else []
+        return pins
+
+    def _commits(self, start: str, end: Commit) -> list[str]:
+        commits = self._rig.stacks.repository(end.repository).between(start, end.hash)
+        return [f"git:{end.repository}@{commit[:12]}" for commit in commits]

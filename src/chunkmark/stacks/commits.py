@@ -1,7 +1,6 @@
 """A git repository, which is only read, and wheels built from its commits."""
 
 import hashlib
-import os
 import re
 import shutil
 import tempfile
@@ -13,26 +12,16 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
-from chunkmark import cache, processes, programs
+from chunkmark import cache, programs
 from chunkmark.errors import InputError
 from chunkmark.files import locked
+from chunkmark.git import GitError, git
 from chunkmark.stacks import dates, uv
 from chunkmark.stacks.environment import BuildError
 from chunkmark.stacks.lock import Commit, Lock
 
 _LAST_WORDS = 300  # characters
-
-
-class _GitError(InputError):
-    pass
-
-
-def _git(*arguments: str | Path) -> str:
-    env = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE")}
-    done = processes.run(["git", *arguments], env=env | {"GIT_TERMINAL_PROMPT": "0"})
-    if done.returncode:
-        raise _GitError(" ".join(done.stderr.split()))
-    return done.stdout.strip()
+_RELEASES = ("--match=*[0-9].[0-9]*", "--exclude=*[0-9]*[a-zA-Z]*")  # no pre-release, such as v3.0.0b1
 
 
 class Repository:
@@ -46,29 +35,29 @@ class Repository:
         """The repository itself if it is local, else a mirror that is brought up to date."""
         try:
             if (local := Path(self.source).expanduser()).is_dir():
-                return Path(_git("-C", local, "rev-parse", "--absolute-git-dir"))
+                return Path(git("-C", local, "rev-parse", "--absolute-git-dir"))
             folder = cache.folder("commits") / hashlib.sha1(self.source.encode()).hexdigest()
             with locked(folder):
                 if (folder / "mirror").exists():
-                    _git("-C", folder / "mirror", "fetch", "--prune")
+                    git("-C", folder / "mirror", "fetch", "--prune")
                 else:
                     cache.empty(folder)
-                    _git("clone", "--mirror", "--", self.source, folder / "staged")
+                    git("clone", "--mirror", "--", self.source, folder / "staged")
                     (folder / "staged").rename(folder / "mirror")
             return folder / "mirror"
-        except _GitError as error:
+        except GitError as error:
             raise InputError(f"cannot read the git repository {self.source}: {error}") from None
 
     def hash(self, revision: str) -> str:
         try:
-            return _git(
+            return git(
                 "-C", self._path, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}"
             )
-        except _GitError:
+        except GitError:
             raise InputError(f"{self.source} has no commit {revision!r}.") from None
 
     def date(self, commit: str) -> date:
-        seconds = _git("-C", self._path, "show", "--no-patch", "--format=%ct", commit)
+        seconds = git("-C", self._path, "show", "--no-patch", "--format=%ct", commit)
         if (day := datetime.fromtimestamp(int(seconds), UTC).date()) < dates.FIRST:
             raise InputError(
                 f"the commit {commit[:12]} dates from {day}, before the first snapshot, {dates.FIRST}."
@@ -77,10 +66,17 @@ class Repository:
 
     def between(self, start: str, end: str) -> list[str]:
         """The commits after `start` and before `end` along the first parents of `end`, oldest first."""
-        if _git("-C", self._path, "rev-list", "--max-count=1", f"{end}..{start}"):
+        if git("-C", self._path, "rev-list", "--max-count=1", f"{end}..{start}"):
             raise InputError(f"{start[:12]} is no ancestor of {end[:12]}: put the older commit first.")
         options = ("--first-parent", "--ancestry-path", "--reverse")
-        return _git("-C", self._path, "rev-list", *options, f"{start}..{end}").split()[:-1]
+        return git("-C", self._path, "rev-list", *options, f"{start}..{end}").split()[:-1]
+
+    def last_release(self, commit: str) -> str | None:
+        """The tag of the newest release before a commit; None if no tag is there."""
+        try:
+            return git("-C", self._path, "describe", "--tags", "--abbrev=0", *_RELEASES, f"{commit}^")
+        except GitError:
+            return None
 
     def build(self, commit: str, base: Lock) -> tuple[Commit, str]:
         """The commit as a wheel, which is kept in the cache, and its version."""
@@ -90,7 +86,7 @@ class Repository:
                 cache.empty(folder)
                 try:
                     self._build(commit, base, folder / "staged")
-                except (uv.UvError, _GitError) as error:
+                except (uv.UvError, GitError) as error:
                     shutil.rmtree(folder / "staged", ignore_errors=True)
                     reason = re.sub(r"(?<![\w/:])/\S+/", "", str(error).partition(" hint:")[0])[-_LAST_WORDS:]
                     raise BuildError(f"the commit {commit[:12]} does not build: {reason}") from error
@@ -102,10 +98,10 @@ class Repository:
     def _build(self, commit: str, base: Lock, target: Path) -> None:
         with tempfile.TemporaryDirectory() as folder:
             tree = Path(folder, "tree")
-            _git("clone", "--shared", "--no-checkout", "--", self._path, tree)
-            _git("-C", tree, "checkout", "--detach", commit)
+            git("clone", "--shared", "--no-checkout", "--", self._path, tree)
+            git("-C", tree, "checkout", "--detach", commit)
             if (tree / ".gitmodules").exists():
-                _git("-C", tree, "submodule", "update", "--init", "--recursive")
+                git("-C", tree, "submodule", "update", "--init", "--recursive")
             version = _stand_in_version(tree, base)
             uv.call(
                 *("build", "--wheel", "--python", programs.python(), "--out-dir", target, tree),
@@ -116,8 +112,8 @@ class Repository:
 
 def _stand_in_version(tree: Path, base: Lock) -> str | None:
     """Without tags, as in a shallow clone, a build calls itself 0.1, and other packages then misjudge it."""
-    with suppress(_GitError):
-        _git("-C", tree, "describe", "--tags", "--match=*[0-9].[0-9]*")
+    with suppress(GitError):
+        git("-C", tree, "describe", "--tags", "--match=*[0-9].[0-9]*")
         return None
     with suppress(OSError):
         if stated := re.search(r"(?m)^Version: (\S+)", (tree / "PKG-INFO").read_text(errors="replace")):
