@@ -30,14 +30,23 @@ def size(before: float, after: float) -> float:
     return math.log1p(abs(after - before))
 
 
+def _steps(curve: Curve) -> list[tuple[int, int, float]]:
+    points = [(place, value) for place, value in enumerate(curve) if value is not None]
+    return [(left, right, size(a, b)) for (left, a), (right, b) in pairwise(points)]
+
+
+def least_step(curve: Curve, threshold: float) -> float:
+    """The size up to which a step may be noise."""
+    sizes, least = [step[2] for step in _steps(curve)], math.log1p(threshold)
+    if threshold and len(sizes) >= _LEAST_FOR_SCATTER:
+        return max(least, _SCATTERS * statistics.median(sizes))
+    return least
+
+
 def suspects(curve: Curve, threshold: float) -> list[tuple[int, int, float]]:
     """The places on both sides of each step, and its size. Gaps are bridged."""
-    points = [(place, value) for place, value in enumerate(curve) if value is not None]
-    steps = [(left, right, size(a, b)) for (left, a), (right, b) in pairwise(points)]
-    least = math.log1p(threshold)
-    if threshold and len(steps) >= _LEAST_FOR_SCATTER:
-        least = max(least, _SCATTERS * statistics.median(step[2] for step in steps))
-    return [step for step in steps if step[2] > least]
+    least = least_step(curve, threshold)
+    return [step for step in _steps(curve) if step[2] > least]
 
 
 def recorded(cells: Iterable[Cell], locks: Sequence[Lock], link: LinkSettings) -> dict[str, list[Cell]]:

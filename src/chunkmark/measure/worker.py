@@ -5,7 +5,7 @@ import select
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -24,8 +24,14 @@ class GuestError(Exception):
 class Worker:
     """A stack's process, started when first asked and replaced after any failure."""
 
-    def __init__(self, python: Path, variables: Mapping[str, str], scratch: Path) -> None:
-        self._command = [str(python), "-P", str(_SCRIPT)]
+    def __init__(
+        self,
+        python: Path,
+        variables: Mapping[str, str],
+        scratch: Path,
+        program: Sequence[str] = (str(_SCRIPT),),
+    ) -> None:
+        self._command = [str(python), "-P", *program]
         self._variables = {**variables, **import_variables(python)}
         self._scratch = scratch
         self._running = ExitStack()
