@@ -66,6 +66,7 @@ class Blame:
         self._rules = replace(rules, questions=_QUESTIONS)
         self.findings: list[Finding] = []
         self.unresolved: list[dict[str, Any]] = []
+        self.unblamed: list[tuple[Result, str]] = []  # confirmed steps with no culprit, and the reasons
 
     def run(self, tasks: Sequence[Task], top: int | None = None) -> None:
         """With `top`, only so many of the largest steps are followed up."""
@@ -178,6 +179,8 @@ class Blame:
         try:
             narrowed = Hunt(self._rig, task, self._rules, ends, step.estimate).narrow()
         except UnresolvedError as error:
+            if ends is step_ends:
+                self.unblamed.append((step, str(error)))
             return self._give_up(task, step_ends, str(error))
         blamed = self._with_earlier_culprits(narrowed, step, origin) if origin else narrowed
         self._rig.progress(f"  checking {blamed.before.name} against {blamed.after.name}")

@@ -153,7 +153,7 @@ def _change(finding: Finding) -> str:
     return f"{before} -> {after}, {_factor(ratio)}x {words[finding['verdict'] == 'better']} ({bounds})"
 
 
-def _cause(finding: Finding) -> str:
+def cause(finding: Finding) -> str:
     moves = (f"{c['package']} {_version(c['from'])} -> {_version(c['to'])}" for c in finding["culprits"])
     return " with ".join(moves)
 
@@ -166,7 +166,7 @@ def _open_question(entry: Mapping[str, Any]) -> str:
 def blame_text(found: Sequence[Finding], unresolved: Sequence[Mapping[str, Any]]) -> str:
     blocks = [
         f"{finding['workload']}, {finding['before']} to {finding['after']}\n"
-        f"  {_change(finding)}\n  cause: {_cause(finding)}\n  check: {finding['check']}"
+        f"  {_change(finding)}\n  cause: {cause(finding)}\n  check: {finding['check']}"
         for finding in found
     ]
     blocks += [f"unresolved: {_open_question(entry)}" for entry in unresolved]
@@ -175,7 +175,7 @@ def blame_text(found: Sequence[Finding], unresolved: Sequence[Mapping[str, Any]]
 
 def blame_markdown(found: Sequence[Finding], unresolved: Sequence[Mapping[str, Any]], conditions: str) -> str:
     blocks = [
-        f"### {code(finding['workload'])} got {finding['verdict']} with {code(_cause(finding))}\n\n"
+        f"### {code(finding['workload'])} got {finding['verdict']} with {code(cause(finding))}\n\n"
         f"{_change(finding)}, over {finding['pairs']} pairs of processes that differ in that alone. "
         f"It lies between {code(finding['before'])} and {code(finding['after'])}. "
         "To check it with Chunkmark:\n\n" + textwrap.indent(finding["check"], "    ", lambda line: True)

@@ -43,6 +43,11 @@ class Workload:
         return f"{self.name}({', '.join(self.choice)})" if self.choice else self.name
 
     @property
+    def pattern(self) -> str:
+        """A `--bench` for it alone. A dot stands for each character that would trip a shell or a regex."""
+        return "^" + re.sub(r"[^\w-]", ".", self.label) + "$"
+
+    @property
     def module(self) -> str:
         return self.name.partition(".")[0]
 

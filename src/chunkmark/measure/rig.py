@@ -51,8 +51,8 @@ class Task:
 
     @property
     def arguments(self) -> list[str]:
-        """Those that select it alone. A dot stands for each character that would trip a shell or a regex."""
-        return [*self.source.arguments, "--bench", "^" + re.sub(r"[^\w-]", ".", self.workload.label) + "$"]
+        """Those that select it alone."""
+        return [*self.source.arguments, "--bench", self.workload.pattern]
 
 
 def notes(tasks: Iterable[Task]) -> list[str]:

@@ -99,6 +99,10 @@ class Sitting:
         cells = self._read()
         return [cells[key] for key in self._keys() if key in cells]
 
+    @property
+    def name(self) -> str:
+        return self._journal.sitting
+
     def outcome(self, lock: Lock, workload: Workload) -> Outcome:
         """What this sitting measured, with all its rounds pooled."""
         return combine(self._journal.rounds[lock.identity, workload.label])

@@ -1,0 +1,60 @@
+name: Chunkmark
+description: Compare a pull request with its base on Zarr workloads, and put the table into the job summary.
+branding:
+  icon: activity
+  color: blue
+inputs:
+  bench:
+    description: Regular expressions that choose workloads, one a line. All of the catalogue can take an hour.
+    default: ""
+  file:
+    description: asv benchmark files in your repository, one a line.
+    default: ""
+  size:
+    description: The catalogue's size, small or full.
+    default: small
+  threshold:
+    description: The least change that counts, in percent.
+    default: "5"
+  check:
+    description: Whether a workload that got worse fails the job.
+    default: "false"
+  stack:
+    description: The other packages, the same for both commits, such as latest or 2026-12.
+    default: latest
+  base:
+    description: The commit before. For a pull request, the default is its base as it is now.
+    default: HEAD^1
+  head:
+    description: The commit after. For a pull request, the default is its merge into the base.
+    default: HEAD
+runs:
+  using: composite
+  steps:
+    - uses: actions/checkout@v6
+      with:
+        path: .chunkmark-subject
+        fetch-depth: 0 # a build takes its version from the tags
+        persist-credentials: false
+    - uses: actions/setup-python@v6
+      id: python
+      with:
+        python-version: "3.12"
+        update-environment: false
+    - shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: '"$GITHUB_ACTION_PATH/scripts/install-aged" "$RUNNER_TEMP/chunkmark"'
+    - shell: bash
+      working-directory: .chunkmark-subject
+      env:
+        CHUNKMARK: ${{ runner.temp }}/chunkmark/bin/chunkmark
+        BENCH: ${{ inputs.bench }}
+        FILE: ${{ inputs.file }}
+        SIZE: ${{ inputs.size }}
+        THRESHOLD: ${{ inputs.threshold }}
+        CHECK: ${{ inputs.check }}
+        STACK: ${{ inputs.stack }}
+        BASE: ${{ inputs.base }}
+        HEAD: ${{ inputs.head }}
+      run: '"$GITHUB_ACTION_PATH/scripts/compare-commits" >> "$GITHUB_STEP_SUMMARY"'

@@ -1,0 +1,110 @@
+"""`chunkmark nightly`."""
+
+import json
+from pathlib import Path
+
+import click
+
+from chunkmark.analysis.report import code
+from chunkmark.cli import terminal
+from chunkmark.errors import ChunkmarkError, InputError
+from chunkmark.nightly import plan as planning
+from chunkmark.nightly import regressions
+from chunkmark.nightly.jobs import Jobs
+from chunkmark.nightly.parcels import Night
+from chunkmark.nightly.store import Intake, push
+from chunkmark.nightly.tracker import Tracker
+from chunkmark.stacks import dates
+from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.workspace import Workspace
+
+_night = click.option(
+    "--night",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="night",
+    callback=lambda context, option, path: Night(path.expanduser()),
+    metavar="DIR",
+    help="Where the stages leave their files for each other.",
+)
+_repository = click.option(
+    "--repo",
+    default="https://github.com/zarr-developers/zarr-python.git",
+    envvar="CHUNKMARK_NIGHTLY_REPO",
+    show_envvar=True,
+    metavar="PATH_OR_URL",
+    help="The repository whose unreleased work is compared; the same at each stage.",
+)
+
+
+@click.group()
+def nightly() -> None:
+    """Keep the history true, in stages: plan, work, store, report. Then `publish`."""
+
+
+@nightly.command()
+@_night
+@click.option("--date", "day", metavar="DATE", help="Plan as on that day.  [default: today]")
+@click.pass_obj
+def plan(workspace: Workspace, night: Night, day: str | None) -> None:
+    """Resolve the locks that are due, and print the night's jobs as JSON."""
+    made = planning.make(workspace, night, dates.parse(day) if day else dates.today(), terminal.say)
+    click.echo(json.dumps(made.jobs))
+
+
+@nightly.command()
+@click.argument("names", metavar="[JOB]...", nargs=-1)
+@_night
+@_repository
+@click.option("--branch", default="main", help="Its branch.")
+@click.pass_obj
+def work(workspace: Workspace, names: tuple[str, ...], night: Night, repo: str, branch: str) -> None:
+    """Do these jobs of the plan, or all, and print a summary in Markdown."""
+    planned, problems = night.plan(), []
+    chosen = list(dict.fromkeys(name.strip().lower() for name in names)) or planned.jobs
+    if unknown := [job for job in chosen if job not in planned.jobs]:
+        raise InputError(f"the plan has no job {unknown[0]!r}, only {', '.join(planned.jobs)}.")
+    for job in chosen:
+        try:
+            with terminal.display() as display:
+                summary = Jobs(workspace, night, planned, repo, branch, display).run(job)
+        except ChunkmarkError as error:
+            problems.append(f"{job}: {error}")
+            summary = f"Failed: {code(str(error))}"
+        click.echo(f"## {job}\n\n{summary}\n")
+    if problems:
+        raise ChunkmarkError(" ".join(problems))
+
+
+@nightly.command()
+@_night
+@_repository
+@click.option("--push", "pushing", is_flag=True, help="Commit envs/ and results/, and push.")
+@click.pass_obj
+def store(workspace: Workspace, night: Night, repo: str, pushing: bool) -> None:
+    """Check what the jobs left, and put what passes into the checkout."""
+    intake = Intake(workspace, night, repo)
+    intake.store(terminal.say)
+    click.echo("\n".join(intake.stored) or "Nothing is new.")
+    if pushing:
+        push(workspace.root, f"Record the night of {intake.plan.day}", intake.stored)
+    if intake.problems:
+        raise ChunkmarkError(f"all is stored but for {' '.join(intake.problems)}")
+
+
+@nightly.command()
+@_night
+@_repository
+@click.option("--dry-run", is_flag=True, help="Print every issue, and do not ask GitHub.")
+@click.pass_obj
+def report(workspace: Workspace, night: Night, repo: str, dry_run: bool) -> None:
+    """Open an issue for each regression of the night that has none."""
+    tracker, intake = None if dry_run else Tracker(), Intake(workspace, night, repo)
+    if not (baseline := Snapshots(workspace).find(intake.plan.baseline)):
+        raise InputError(f"envs/ has no lock of {intake.plan.baseline}, which the night compared with.")
+    known = {key for body in tracker.bodies() for key in regressions.keys_in(body)} if tracker else set()
+    issues = list(regressions.to_open(intake.changes(), baseline, planning.workloads(workspace), known))
+    for issue in issues:
+        click.echo(tracker.open(issue) if tracker else f"# {issue.title}\n\n{issue.body}\n")
+    for problem in intake.problems:
+        terminal.say(f"left out {problem}")
+    terminal.say(f"new regressions: {len(issues)}")

@@ -1,0 +1,80 @@
+"""Whether a well-formed parcel fits this repository. Each function raises InputError with the reason."""
+
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+from datetime import date
+
+from chunkmark.errors import InputError
+from chunkmark.measure.catalogue import Workload
+from chunkmark.measure.results import Cell
+from chunkmark.nightly.parcels import Changes, Curves, Found, Month
+from chunkmark.stacks import dates, index
+from chunkmark.stacks.lock import Lock, parse_pins
+from chunkmark.stacks.requirements import Requirements
+
+
+def month(given: Month, newest_stored: date, requirements: Requirements) -> Lock:
+    lock = Lock(given.day, given.pins, given.held_back)
+    if lock.date.day != 1 or not newest_stored < lock.date <= dates.today():
+        raise InputError("it is no month that is due.")
+    if parse_pins(lock.text(), "its lock") != lock.pins:
+        raise InputError("its pins do not read back from a lock.")
+    for package in requirements.tracked(lock.date):
+        if package not in lock.pins:
+            raise InputError(f"it has no {package}.")
+        if index.uploaded(package, lock.pins[package]) >= dates.midnight(lock.date):
+            raise InputError(f"{package} {lock.pins[package]} came out later.")
+    return lock
+
+
+def curves(given: Curves, share: Sequence[Workload], locks: Sequence[Lock], stored: Iterable[Cell]) -> None:
+    """They must be whole, and replace all that is stored of them: no line may join two runners."""
+    wanted = [(lock.identity, w.label, w.benchmark["version"]) for lock in locks for w in share]
+    if sorted((point.stack, point.workload, point.version) for point in given.points) != sorted(wanted):
+        raise InputError(
+            "it does not hold one result for each snapshot and each workload of results/benchmarks.json."
+        )
+    if not any(point.status == "ok" for point in given.points):
+        raise InputError("none of its workloads ran, so the older curves stay.")
+    labels = {workload.label for workload in share}
+    for cell in stored:
+        if cell.workload.label in labels and cell.date > locks[-1].date:
+            raise InputError(f"it ends before the stored curves, which have {cell.stack}.")
+    if not dates.FIRST <= (day := _day(given.sitting)) <= dates.today():
+        raise InputError(f"its sitting cannot have begun on {day}.")
+
+
+def _day(sitting: str) -> date:
+    try:
+        return date.fromisoformat(sitting[:8])
+    except ValueError:
+        raise InputError(f"its sitting, {sitting}, names no day.") from None
+
+
+def changes(given: Changes, compared: Sequence[Workload], baseline: date, day: date, repository: str) -> None:
+    workloads = {workload.label: workload for workload in compared}
+    change = rf"\+(?:[a-z0-9-]+==[\w.!]+|git:{re.escape(repository)}@[0-9a-f]{{12}})"
+    stack = re.compile(rf"{day}|{baseline}(?:{change})*")
+    for entry in (*given.findings, *given.unblamed):
+        if entry.workload not in workloads or not stack.fullmatch(entry.after):
+            raise InputError(f"it was not asked about {entry.workload!r} in {entry.after!r}.")
+    for found in given.findings:
+        workload = workloads[found.workload]
+        expected = (workload.name, workload.params, workload.unit, str(baseline))
+        if (found.benchmark, found.params, found.unit, found.before) != expected:
+            raise InputError(f"it describes {found.workload!r} wrongly.")
+        if (found.values[1] > found.values[0]) != (found.verdict == "worse"):
+            raise InputError(f"its verdict on {found.workload!r} goes against its values.")
+        _command(found, workload, stack)
+
+
+def _command(found: Found, workload: Workload, stack: re.Pattern[str]) -> None:
+    """People paste this into their shells, so it may be nothing but the comparison."""
+    try:
+        stacks = shlex.split(found.check)[2:4]
+    except ValueError:
+        stacks = []
+    expected = shlex.join(["chunkmark", "compare", *stacks, "--bench", workload.pattern])
+    if found.check != expected or not all(map(stack.fullmatch, stacks)):
+        raise InputError(f"its command to check {found.workload!r} is another than the comparison.")

@@ -1,0 +1,165 @@
+"""The second stage: each job measures in a copy of the checkout, and leaves a parcel."""
+
+import json
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from chunkmark import cache
+from chunkmark.analysis import report
+from chunkmark.analysis.blame import Blame
+from chunkmark.analysis.compare import Rules, compare
+from chunkmark.analysis.findings import Finding
+from chunkmark.errors import InputError
+from chunkmark.measure import catalogue, machine
+from chunkmark.measure.catalogue import Workload
+from chunkmark.measure.machine import Conditions
+from chunkmark.measure.outcome import Outcome
+from chunkmark.measure.pairs import Side
+from chunkmark.measure.results import ResultsFolder
+from chunkmark.measure.rig import Rig, Selection, rigged
+from chunkmark.measure.sitting import Observer, Request, Sitting
+from chunkmark.nightly import plan as planning
+from chunkmark.nightly import shares
+from chunkmark.nightly.parcels import Changes, Curves, Found, Night, Plan, Point, Unblamed
+from chunkmark.s3.link import LinkSettings
+from chunkmark.stacks.lock import Lock
+from chunkmark.stacks.names import Stacks
+from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.workspace import CONFIG, Workspace
+
+_LINK = LinkSettings()
+
+
+class Progress(Observer, Protocol):
+    def step(self, text: str) -> None: ...
+
+
+@dataclass(frozen=True)
+class Jobs:
+    checkout: Workspace
+    night: Night
+    plan: Plan
+    repository: str  # zarr-python's, with the branch to follow
+    branch: str
+    progress: Progress
+
+    def run(self, job: str) -> str:
+        """Returns a summary in Markdown."""
+        offered = planning.workloads(self.checkout)
+        with self._copy() as workspace:
+            if job == planning.CONFORM:
+                return self._conform(workspace)
+            if workloads := shares.split(offered).get(job):
+                return self._curves(workspace, job, workloads)
+            if compared := planning.compared(offered).get(job):
+                return self._changes(workspace, job, compared)
+        raise InputError("the catalogue has no such job: plan the night again.")
+
+    @contextmanager
+    def _copy(self) -> Iterator[Workspace]:
+        """The suite with tonight's locks and no results, so that nothing is appended to an older curve."""
+        suite = self.checkout.suite
+        with self.checkout.measuring(self.progress.say), cache.scratch() as scratch:
+            workspace = Workspace(scratch / "checkout")
+            for name in ("benchmarks", "envs"):
+                shutil.copytree(suite / name, workspace.root / name)
+            shutil.copy(suite / CONFIG, workspace.root)
+            for lock in planning.locks(self.checkout, self.plan.day, self.plan.months):
+                Snapshots(workspace).keep(lock)
+            yield workspace
+
+    def _curves(self, workspace: Workspace, job: str, listed: Sequence[Workload]) -> str:
+        benchmarks = catalogue.discover(workspace.benchmarks, Snapshots(workspace).fixed_python())
+        ResultsFolder(workspace.results).save_benchmarks(benchmarks)
+        labels = {workload.label for workload in listed}
+        workloads = [workload for workload in catalogue.workloads(benchmarks) if workload.label in labels]
+        locks = planning.locks(workspace, self.plan.day)
+        request = Request(locks, workloads, planning.MACHINE, _LINK)
+        sitting = Sitting(workspace, request, self.progress)
+        sitting.run()
+        points = []
+        for lock in locks:
+            unbuilt = sitting.unbuilt.get(lock.identity)
+            for workload in workloads:
+                outcome = (
+                    Outcome("failed", message=_line(unbuilt)) if unbuilt else sitting.outcome(lock, workload)
+                )
+                points.append(_point(lock, workload, outcome, request.rounds_of(workload)))
+        here = Conditions.here(_LINK)
+        self.night.put(job, Curves(sitting=sitting.name, cpu=here.cpu, cores=here.cores, points=points))
+        failed = sum(point.status == "failed" for point in points)
+        return f"Measured {len(workloads)} workloads in {len(locks)} snapshots; {failed} results failed."
+
+    def _changes(self, workspace: Workspace, job: str, workloads: Sequence[Workload]) -> str:
+        stacks = Stacks(Snapshots(workspace), self.progress.say)
+        baseline = stacks.snapshot(self.plan.baseline)
+        if job.startswith(planning.MAIN):
+            commit = stacks.repository(self.repository).hash(self.branch)
+            newest = stacks.get(f"{baseline.name}+git:{self.repository}@{commit[:12]}")
+        else:
+            newest = stacks.snapshot(self.plan.day)
+        if not baseline.differences(newest):
+            self.night.put(job, Changes(findings=[], unblamed=[]))
+            return f"Nothing has been released since {baseline.name}."
+        with rigged(workspace, stacks, _LINK, self.progress.step) as rig:
+            rig.python(newest)  # if it does not install, that is said once and not for each workload
+            patterns = catalogue.compile_patterns(re.escape(w.label).join("^$") for w in workloads)
+            search, unblamed = Blame(rig, [baseline, newest], Rules()), []
+            try:
+                search.run(rig.tasks(Selection(patterns), [baseline, newest]))
+                unblamed = _confirmed_again(rig, search, (baseline, newest))
+            finally:  # a job that runs out of time still hands over what it has found
+                found = [self._found(stacks, finding) for finding in search.findings]
+                self.night.put(job, Changes(findings=found, unblamed=unblamed))
+        return report.blame_markdown(search.findings, search.unresolved, machine.in_words(_LINK))
+
+    def _found(self, stacks: Stacks, finding: Finding) -> Found:
+        follows = None
+        for culprit in finding["culprits"]:
+            if re.fullmatch(r"[0-9a-f]{40}", culprit["to"] or ""):
+                tag = stacks.repository(self.repository).last_release(culprit["to"])
+                follows = re.sub(r"^\D+", "", tag) if tag else None
+        return Found.model_validate_json(json.dumps(finding | {"follows": follows}))
+
+    def _conform(self, workspace: Workspace) -> str:
+        raise NotImplementedError
+
+
+def _point(lock: Lock, workload: Workload, outcome: Outcome, rounds: int) -> Point:
+    return Point(
+        stack=lock.identity,
+        workload=workload.label,
+        version=workload.benchmark["version"],
+        status=outcome.status,
+        samples=list(map(float, outcome.samples)),
+        number=outcome.number,
+        message=outcome.message,
+        rounds=rounds,
+    )
+
+
+def _confirmed_again(rig: Rig, search: Blame, ends: tuple[Lock, Lock]) -> list[Unblamed]:
+    """A finding has passed a second comparison. Without one, chance would open an issue every few nights."""
+    reasons = {step.task: reason for step, reason in search.unblamed if step.verdict == "worse"}
+    results = compare(rig, list(map(Side, ends)), list(reasons), replace(Rules(), questions=10))
+    return [
+        Unblamed(
+            workload=result.task.workload.label,
+            after=ends[1].name,
+            values=(result.estimate.before, result.estimate.after),
+            reason=_line(reasons[result.task]),
+        )
+        for result in results
+        if result.verdict == "worse" and result.estimate
+    ]
+
+
+def _line(reason: object) -> str:
+    """It is published, so it loses this machine's paths."""
+    return " ".join(
+        re.sub(r"[\x00-\x1f\x7f]", " ", str(reason)).replace(str(cache.root()), "<cache>").split()
+    )[:600]

@@ -1,0 +1,158 @@
+"""What the stages hand to each other, as JSON files in the night's folder.
+
+A job that ran a new release may have written anything, so each parcel has a strict form and a size limit.
+Whether it fits the repository is for `checks` to say.
+"""
+
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Literal, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
+
+from chunkmark.errors import InputError
+from chunkmark.files import write_whole
+from chunkmark.measure.outcome import Status
+
+MOST_BYTES = 5_000_000
+
+Line = Annotated[str, StringConstraints(max_length=2000, pattern=r"^[^\x00-\x1f\x7f]*$")]
+Job = Annotated[str, StringConstraints(pattern=r"^[a-z][\w-]{0,99}$")]
+Package = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9-]{0,99}$")]
+Version = Annotated[str, StringConstraints(pattern=r"^[0-9a-f][0-9A-Za-z.!+]{0,63}$")]  # or a commit's hash
+Amount = Annotated[float, Field(ge=0)]
+
+
+class Form(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False, frozen=True)
+
+
+class Month(Form):
+    day: date
+    pins: dict[Package, Version] = Field(max_length=500)
+    held_back: dict[Package, Line]
+
+
+class Plan(Form):
+    day: date
+    baseline: date  # the snapshot that new releases are compared with
+    months: list[Month]  # the locks to add
+    jobs: list[Job] = Field(max_length=256)  # the most that a matrix of GitHub's takes
+
+
+class Point(Form):
+    stack: Version  # a lock's identity
+    workload: Line
+    version: Line
+    status: Status
+    samples: list[Amount] = Field(max_length=1000)
+    number: Annotated[int, Field(gt=0, lt=2**53)] | None
+    message: str = Field(max_length=2000)
+    rounds: int = Field(gt=0, le=100)
+
+    @model_validator(mode="after")
+    def _has_samples_if_ok(self) -> Self:
+        if bool(self.samples) != (self.status == "ok"):
+            raise ValueError("only a result that is ok has samples, and it must have some")
+        return self
+
+
+class Curves(Form):
+    sitting: str = Field(pattern=r"^\d{8}T\d{6}Z-[0-9a-f]{4}$")
+    cpu: Line
+    cores: int = Field(gt=0, le=4096)
+    points: list[Point]
+
+
+class Culprit(Form):
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    package: Package
+    old: Version | None = Field(alias="from")
+    to: Version | None
+
+
+class Found(Form):
+    """A finding, as `blame --json` gives it."""
+
+    benchmark: Line
+    params: dict[Line, Line | int | float | bool | None]
+    unit: Line
+    before: Line
+    after: Line
+    ratio: Amount | None
+    verdict: Literal["better", "worse"]
+    culprits: list[Culprit] = Field(min_length=1, max_length=50)
+    low: float | None
+    high: float | None
+    values: tuple[Amount, Amount]
+    exact: bool
+    pairs: int = Field(gt=0)
+    workload: Line
+    check: Line
+    found: date
+    cpu: Line
+    cores: int = Field(gt=0, le=4096)
+    latency_ms: Amount
+    bandwidth_mbps: None
+    follows: Version | None = None  # where the culprit is a commit: the last release before it
+
+    @model_validator(mode="after")
+    def _has_bounds_with_its_ratio(self) -> Self:
+        if len({bound is None for bound in (self.ratio, self.low, self.high)}) > 1:
+            raise ValueError("a ratio comes with both its bounds")
+        if self.ratio and not (self.low or 0) <= self.ratio <= (self.high or 0):
+            raise ValueError("the ratio lies outside its bounds")
+        return self
+
+
+class Unblamed(Form):
+    """A regression that two comparisons confirmed, and whose culprit the search did not find."""
+
+    workload: Line
+    after: Line
+    values: tuple[Amount, Amount]
+    reason: Line
+
+
+class Changes(Form):
+    findings: list[Found] = Field(max_length=500)
+    unblamed: list[Unblamed] = Field(max_length=500)
+
+
+Parcel = TypeVar("Parcel", bound=Form)
+
+
+class Night:
+    """A night's folder. Each job writes a file or folder of its own name, so that copies can be merged."""
+
+    def __init__(self, path: Path) -> None:
+        self.plan_file = path / "plan.json"
+        self.parcels = path / "parcels"
+
+    def plan(self) -> Plan:
+        if not self.plan_file.exists():
+            raise InputError(f"{self.plan_file} does not exist: run `chunkmark nightly plan` first.")
+        return _read(self.plan_file, Plan)
+
+    def take(self, job: str, form: type[Parcel]) -> Parcel:
+        if not self._file(job).exists():
+            raise InputError("it left no parcel.")
+        return _read(self._file(job), form)
+
+    def put(self, job: str, parcel: Form) -> None:
+        write_whole(self._file(job), parcel.model_dump_json())
+
+    def _file(self, job: str) -> Path:
+        return self.parcels / f"{job}.json"
+
+
+def _read(path: Path, form: type[Parcel]) -> Parcel:
+    if path.is_symlink() or not path.is_file() or path.stat().st_size > MOST_BYTES:
+        raise InputError(f"{path.name} is no plain file of at most {MOST_BYTES // 10**6} MB.")
+    try:
+        return form.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))[:200]
+        raise InputError(f"{path.name} is malformed at {place!r}: {first['msg']}.") from None

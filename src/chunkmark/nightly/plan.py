@@ -1,0 +1,85 @@
+"""The first stage: which locks are due, and which jobs the night has."""
+
+import shutil
+from collections.abc import Callable, Sequence
+from datetime import date
+
+from chunkmark.errors import ChunkmarkError, InputError
+from chunkmark.files import write_whole
+from chunkmark.measure import catalogue
+from chunkmark.measure.catalogue import Workload
+from chunkmark.measure.results import ResultsFolder
+from chunkmark.nightly import shares
+from chunkmark.nightly.parcels import Month, Night, Plan
+from chunkmark.s3.link import LinkSettings
+from chunkmark.stacks import dates
+from chunkmark.stacks.lock import Lock
+from chunkmark.stacks.names import Stacks
+from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.workspace import Workspace
+
+MACHINE = "github"
+RELEASES, MAIN, CONFORM = "releases", "main", "conform"
+
+_MOST_COMPARED = 70  # workloads a job: an hour to compare at worst, and two minutes to blame each
+
+
+def workloads(workspace: Workspace) -> list[Workload]:
+    """From the committed list, so that a job that writes need not run the benchmarks to know them."""
+    if not (listed := ResultsFolder(workspace.results).benchmarks()):
+        raise InputError(
+            f"{workspace.results} has no benchmarks.json: run the nightly in a checkout, after any "
+            "`chunkmark run`."
+        )
+    return catalogue.workloads(listed.values())
+
+
+def compared(offered: Sequence[Workload]) -> dict[str, Sequence[Workload]]:
+    """The jobs that look for changes, and the workloads of each."""
+    chosen = [w for w in offered if w.size == "small" and not catalogue.is_floor(w.name)]
+    count = -(-len(chosen) // _MOST_COMPARED)
+    return {
+        f"{target}-{part + 1}": chosen[part * len(chosen) // count : (part + 1) * len(chosen) // count]
+        for target in (RELEASES, MAIN)
+        for part in range(count)
+    }
+
+
+def locks(workspace: Workspace, day: date, months: Sequence[Month] = ()) -> list[Lock]:
+    """The snapshots that a night's curves run through, oldest first."""
+    known = {month.day: Lock(month.day, month.pins, month.held_back) for month in months}
+    known |= {lock.date: lock for lock in Snapshots(workspace).all() if lock.date <= day}
+    return [known[month] for month in sorted(known)]
+
+
+def make(workspace: Workspace, night: Night, day: date, say: Callable[[str], None]) -> Plan:
+    """Starts the night's folder afresh. The checkout is only read."""
+    offered, stored = workloads(workspace), locks(workspace, day)
+    if not stored:
+        raise InputError(f"envs/ has no lock of {day} or before: write one with `chunkmark snapshot`.")
+    # A month that tonight adds is no baseline yet: what came out on its eve would never be compared.
+    baseline = stored[-1].date
+    months = _due_months(workspace, baseline, day, say)
+    cells = [c for c in ResultsFolder(workspace.results).cells(MACHINE) if c.link == LinkSettings()]
+    stacks = [lock.identity for lock in locks(workspace, day, months)]
+    curves = shares.due(shares.ages(shares.split(offered), cells, stacks, day), day)
+    plan = Plan(day=day, baseline=baseline, months=months, jobs=[*curves, *compared(offered), CONFORM])
+    if night.plan_file.exists():
+        shutil.rmtree(night.parcels, ignore_errors=True)
+    write_whole(night.plan_file, plan.model_dump_json(indent=1))
+    return plan
+
+
+def _due_months(workspace: Workspace, baseline: date, day: date, say: Callable[[str], None]) -> list[Month]:
+    """A month that does not resolve is tried again each night, until a later one has been added."""
+    stacks, months = Stacks(Snapshots(workspace), say), []
+    for month in dates.months(baseline, day):
+        if month > baseline:
+            say(f"resolving {month}")
+            try:
+                lock = stacks.snapshot(month)
+            except ChunkmarkError as error:
+                say(f"warning: {error}")
+            else:
+                months.append(Month(day=month, pins=dict(lock.pins), held_back=dict(lock.held_back)))
+    return months

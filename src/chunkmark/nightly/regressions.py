@@ -1,0 +1,107 @@
+"""From a night's regressions to the issues that are still to be opened: one for each cause, once.
+
+An issue carries keys, and a regression is known if any issue has one that it looks up. Besides the same
+culprits, that covers a commit and the release that ships it, and a regression that is blamed on one
+night and not on another.
+"""
+
+import hashlib
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from chunkmark.analysis import report
+from chunkmark.measure.catalogue import Workload
+from chunkmark.nightly.parcels import Changes, Found, Unblamed
+from chunkmark.stacks.lock import Lock
+from chunkmark.units import human
+
+_MARK = re.compile(r"<!-- chunkmark:([0-9a-f ]+)-->\s*\Z")
+_MOST_SHOWN = 20  # workloads in one issue, whose body may have 65,536 characters
+
+
+@dataclass(frozen=True)
+class Issue:
+    title: str
+    body: str
+
+
+def keys_in(body: str) -> set[str]:
+    """Only the last line counts, where no text from a result can stand."""
+    return set(mark[1].split()) if (mark := _MARK.search(body)) else set()
+
+
+def _key(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+
+
+def _cause(found: Found) -> str:
+    return _key(*sorted((culprit.package, culprit.to or "") for culprit in found.culprits))
+
+
+def _keys(entry: Found | Unblamed, era: str) -> tuple[set[str], set[str]]:
+    """Those that it looks up, and those that it leaves. An era is one release of zarr as the baseline."""
+    reported, unblamed = _key("reported", entry.workload, era), _key("unblamed", entry.workload, era)
+    if isinstance(entry, Unblamed):
+        return {reported}, {reported, unblamed}
+    own, other = ("commit", "release") if entry.follows else ("release", "commit")
+    starts = [(entry.workload, culprit.package, entry.follows or culprit.old) for culprit in entry.culprits]
+    return (
+        {_cause(entry), unblamed, *(_key(other, *start) for start in starts)},
+        {_cause(entry), reported, *(_key(own, *start) for start in starts)},
+    )
+
+
+def to_open(
+    parcels: Sequence[Changes], baseline: Lock, workloads: Sequence[Workload], known: set[str]
+) -> Iterator[Issue]:
+    era, known = baseline.pins.get("zarr", ""), set(known)
+
+    def is_new(entry: Found | Unblamed) -> bool:
+        return not _keys(entry, era)[0] & known
+
+    def marked(title: str, text: str, entries: Sequence[Found | Unblamed]) -> Issue:
+        keys = {key for entry in entries for key in _keys(entry, era)[1]}
+        known.update(keys)
+        more = f"{len(entries) - _MOST_SHOWN} more workloads are left out here.\n\n" * (
+            len(entries) > _MOST_SHOWN
+        )
+        note = "The nightly knows this issue by a hidden last line: close it rather than delete it."
+        return Issue(title[:250], f"{text}\n\n{more}{note}\n\n<!-- chunkmark: {' '.join(sorted(keys))} -->")
+
+    by_cause: defaultdict[str, dict[str, Found]] = defaultdict(dict)
+    for found in (found for parcel in parcels for found in parcel.findings if found.verdict == "worse"):
+        by_cause[_cause(found)].setdefault(found.workload, found)
+    for group in by_cause.values():
+        if new := sorted(filter(is_new, group.values()), key=lambda found: -(found.ratio or float("inf"))):
+            yield marked(*_blamed(new), new)
+    unblamed = {entry.workload: entry for parcel in parcels for entry in parcel.unblamed if is_new(entry)}
+    if entries := list(unblamed.values()):
+        yield marked(*_unblamed(entries, baseline, workloads), entries)
+
+
+def _what(entries: Sequence[Found | Unblamed]) -> str:
+    return entries[0].workload + (f" and {len(entries) - 1} more" if len(entries) > 1 else "")
+
+
+def _blamed(found: Sequence[Found]) -> tuple[str, str]:
+    rows = [finding.model_dump(mode="json") for finding in found[:_MOST_SHOWN]]
+    runners = " and ".join(sorted({f"{finding.cores} cores of {finding.cpu}" for finding in found}))
+    return f"Regression with {report.cause(rows[0])}: {_what(found)}", report.blame_markdown(
+        rows, [], runners
+    )
+
+
+def _unblamed(entries: Sequence[Unblamed], baseline: Lock, workloads: Sequence[Workload]) -> tuple[str, str]:
+    by_label, blocks = {workload.label: workload for workload in workloads}, []
+    for entry in entries[:_MOST_SHOWN]:
+        workload = by_label[entry.workload]
+        before, after = (human(value, workload.unit) for value in entry.values)
+        check = ["chunkmark", "compare", baseline.name, entry.after, "--bench", workload.pattern]
+        blocks.append(
+            f"### {report.code(entry.workload)} got worse\n\n{before} -> {after}, in two comparisons. "
+            f"No culprit was found: {report.code(entry.reason)}\n\n    {shlex.join(check)}"
+        )
+    return f"Regression since {baseline.name}, cause unknown: {_what(entries)}", "\n\n".join(blocks)

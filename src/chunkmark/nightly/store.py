@@ -1,0 +1,134 @@
+"""The third stage: what passes the checks goes into the checkout, and one bad parcel stops no other."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+from chunkmark.analysis import findings
+from chunkmark.analysis.findings import Finding
+from chunkmark.errors import ChunkmarkError, InputError
+from chunkmark.git import GitError, git
+from chunkmark.measure.catalogue import Workload
+from chunkmark.measure.machine import Conditions
+from chunkmark.measure.outcome import Outcome
+from chunkmark.measure.results import ResultsFolder
+from chunkmark.nightly import checks, shares
+from chunkmark.nightly import plan as planning
+from chunkmark.nightly.parcels import Changes, Curves, Month, Night
+from chunkmark.s3.link import LinkSettings
+from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.workspace import Workspace
+
+_KEPT = ("envs", "results")
+_AUTHOR = ("-c", "user.name=Chunkmark nightly", "-c", "user.email=nightly@chunkmark.invalid")
+_PUSHES = 3
+
+
+class Intake:
+    """A night's parcels, seen from the checkout. Taking them twice changes nothing."""
+
+    def __init__(self, checkout: Workspace, night: Night, repository: str) -> None:
+        self._checkout = checkout
+        self._night = night
+        self._repository = repository
+        self.plan = night.plan()
+        self._offered = planning.workloads(checkout)
+        self._compared = planning.compared(self._offered)
+        self.stored: list[str] = []  # a line for each part, as are the problems
+        self.problems: list[str] = []
+
+    @contextmanager
+    def _part(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except ChunkmarkError as error:
+            self.problems.append(f"{name}: {error}")
+
+    def changes(self) -> list[Changes]:
+        """Those that pass the checks."""
+        passed = []
+        for job in filter(self._compared.__contains__, self.plan.jobs):
+            with self._part(job):
+                parcel = self._night.take(job, Changes)
+                checks.changes(
+                    parcel, self._compared[job], self.plan.baseline, self.plan.day, self._repository
+                )
+                passed.append(parcel)
+        return passed
+
+    def store(self, say: Callable[[str], None]) -> None:
+        known = shares.split(self._offered)
+        with self._checkout.measuring(say):
+            for month in sorted(self.plan.months, key=lambda month: month.day):
+                with self._part(f"the lock of {month.day}"):
+                    self._store_month(month)
+            for job in self.plan.jobs:
+                with self._part(job):
+                    if job in known:
+                        self._store_curves(job, known[job])
+                    elif job == planning.CONFORM:
+                        self._store_conformance()
+                    elif job not in self._compared:
+                        raise InputError("the catalogue has no such job.")
+            self._store_findings(self.changes())
+
+    def _store_month(self, month: Month) -> None:
+        snapshots = Snapshots(self._checkout)
+        if not snapshots.find(month.day):
+            snapshots.keep(checks.month(month, self.plan.baseline, snapshots.requirements))
+            self.stored.append(f"Add the lock of {month.day}.")
+
+    def _store_curves(self, job: str, share: Sequence[Workload]) -> None:
+        parcel, link = self._night.take(job, Curves), LinkSettings()
+        folder = ResultsFolder(self._checkout.results)
+        locks = planning.locks(self._checkout, self.plan.day)
+        checks.curves(parcel, share, locks, folder.cells(planning.MACHINE))
+        workloads = {workload.label: workload for workload in share}
+        conditions = Conditions(parcel.cpu, parcel.cores, link.latency_ms, link.bandwidth_mbps)
+        facts = asdict(conditions) | {"sitting": parcel.sitting}
+        for lock in locks:
+            outcomes = [
+                (
+                    workloads[point.workload],
+                    Outcome(point.status, point.samples, point.number, point.message),
+                    facts | {"rounds": point.rounds, "rounds_planned": point.rounds},
+                )
+                for point in parcel.points
+                if point.stack == lock.identity
+            ]
+            folder.save(lock, planning.MACHINE, link, outcomes)
+        self.stored.append(f"Renew {len(share)} curves over {len(locks)} snapshots: {job}.")
+
+    def _store_findings(self, parcels: Sequence[Changes]) -> None:
+        """A change that still stands is found again each night, and kept as it was first found."""
+        known = set(map(_identity, findings.read(self._checkout.results)))
+        found = [finding.model_dump(mode="json") for parcel in parcels for finding in parcel.findings]
+        if new := {_identity(f): f for f in reversed(found) if _identity(f) not in known}:
+            findings.add(self._checkout.results, list(new.values()))
+            self.stored.append(f"Add {len(new)} to the findings.")
+
+    def _store_conformance(self) -> None:
+        pass
+
+
+def _identity(finding: Finding) -> tuple[object, ...]:
+    return finding["workload"], *sorted((c["package"], c["to"] or "") for c in finding["culprits"])
+
+
+def push(checkout: Path, title: str, lines: Sequence[str]) -> None:
+    """Commit the locks and results, and push them past whatever others have pushed meanwhile."""
+    try:
+        git("-C", checkout, "add", "--", *_KEPT)
+        if git("-C", checkout, "diff", "--cached", "--name-only", "--", *_KEPT):
+            git("-C", checkout, *_AUTHOR, "commit", "-m", title, "-m", "\n".join(lines), "--", *_KEPT)
+        for left in reversed(range(_PUSHES)):
+            try:
+                git("-C", checkout, "push")
+                return
+            except GitError:
+                if not left:
+                    raise
+                git("-C", checkout, *_AUTHOR, "pull", "--rebase")
+    except GitError as error:
+        raise ChunkmarkError(f"the night is stored in {checkout}, but not pushed: {error}") from None

@@ -1,0 +1,16 @@
+from importlib import metadata
+
+
+def track_major():
+    return int(metadata.version("zarr")[0])
+
+
+class Timed:
+    params = ("full",)
+    param_names = ("size",)
+    number = 1
+    repeat = 2
+    warmup_time = 0
+
+    def time_sum(self, size):
+        sum(range(1000))

@@ -1,0 +1,149 @@
+"""Whole nights, with the real commands. Each stage has a clone of its own of a bare repository."""
+
+import json
+import shlex
+from itertools import count
+
+import pytest
+from conftest import CHECKOUT, User
+
+from chunkmark.analysis import findings
+from chunkmark.git import git
+from chunkmark.measure import catalogue
+from chunkmark.measure.results import ResultsFolder
+from chunkmark.stacks import lock
+from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.workspace import Workspace
+
+pytest_plugins = ["github", "zarr_history"]
+
+PERSON = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
+CURVES = ["curves-steady-full", "curves-steady-small", "curves-zeros-small"]
+
+
+class Fork:
+    def __init__(self, folder, months, variables):
+        self.folder, self.variables, self.numbers = folder, variables, count()
+        self.night, self.origin = folder / "night", folder / "origin.git"
+        first = User(folder / "first").with_suite(CHECKOUT / "tests/nights", months).folder
+        python = Snapshots(Workspace(first)).fixed_python()
+        ResultsFolder(first / "results").save_benchmarks(catalogue.discover(first / "benchmarks", python))
+        git("init", "--initial-branch=main", first)
+        git("-C", first, "add", "asv.conf.json", "benchmarks/*.py", "envs", "results")
+        git("-C", first, *PERSON, "commit", "-m", "Begin")
+        git("clone", "--bare", first, self.origin)
+
+    def clone(self):
+        user = User(self.folder / f"clone {next(self.numbers)}")
+        user.env |= self.variables
+        git("clone", "--depth=1", self.origin.as_uri(), user.folder)
+        return user
+
+    def stage(self, name, *arguments, status=0, user=None):
+        return (user or self.clone()).chunkmark(
+            "nightly", name, "--night", self.night, *arguments, status=status
+        )
+
+    def plan(self, day):
+        return json.loads(self.stage("plan", "--date", day).stdout)
+
+    def commits(self):
+        return git("-C", self.origin, "log", "--format=%s").splitlines()
+
+    def curves(self):
+        """By workload, the value and the sitting at each month."""
+        found = {}
+        for cell in ResultsFolder(self.clone().folder / "results").cells("github"):
+            found.setdefault(cell.workload.label, {})[cell.stack[:7]] = cell.value, cell.note.sitting
+        return found
+
+
+@pytest.fixture
+def fork(tmp_path, github, repository):
+    return lambda *months: Fork(
+        tmp_path, months, github.variables | {"CHUNKMARK_NIGHTLY_REPO": str(repository[0])}
+    )
+
+
+def sittings(curve):
+    return {sitting for _, sitting in curve.values()}
+
+
+def test_a_new_month_is_stored_though_jobs_fail(fork, repository):
+    fork, (_, commits) = fork("2025-01"), repository
+    assert sorted(fork.plan("2025-01-01")) == ["conform", *CURVES, "main-1", "releases-1"]
+    fork.stage("work", *CURVES, "releases-1")
+    assert fork.stage("store", "--push", status=1).stderr.endswith("but for main-1: it left no parcel.\n")
+    first = fork.curves()
+    assert first["steady.track_major"]["2025-01"][0] == 2
+
+    # February is due. One job is lost, main does not build, and somebody pushes while the night is stored.
+    assert set(CURVES) < set(fork.plan("2025-02-01"))
+    done = fork.stage("work", "main-1", *CURVES[:2], "--branch", commits["broken"], status=1)
+    assert f"main-1: the commit {commits['broken'][:12]} does not build" in done.stderr
+    writer, somebody = fork.clone(), fork.clone().folder
+    git("-C", somebody, *PERSON, "commit", "--allow-empty", "-m", "Meanwhile")
+    git("-C", somebody, "push")
+    assert (
+        "curves-zeros-small: it left no parcel" in fork.stage("store", "--push", status=1, user=writer).stderr
+    )
+    assert fork.commits()[:2] == ["Record the night of 2025-02-01", "Meanwhile"]
+
+    site, second = fork.clone(), fork.curves()
+    assert lock.read(site.folder / "envs/2025-02-01.txt") == lock.read(CHECKOUT / "envs/2025-02-01.txt")
+    assert [value for value, _ in second["steady.track_major"].values()] == [2, 3]
+    for label in ("steady.track_major", "steady.Timed.time_sum('full')"):
+        assert len(sittings(second[label])) == 1
+        assert sittings(second[label]) != sittings(first[label])
+    assert second["zeros.track_layers"] == first["zeros.track_layers"]
+    site.chunkmark("publish")
+    assert "steady.track_major" in (site.folder / "html/asv/index.json").read_text()
+
+    # Storing again changes nothing, and the next night takes up what was lost.
+    fork.stage("store", "--push", status=1)
+    assert len(fork.commits()) == 4
+    assert "curves-zeros-small" in fork.plan("2025-02-02")
+    assert not (fork.night / "parcels").exists()
+
+
+def test_a_quiet_night_and_a_planted_regression_that_is_reported_once(fork, github, repository):
+    fork, (_, commits) = fork("2025-02"), repository
+    stranger = {"state": "open", "user": {"type": "User"}, "author_association": "NONE", "body": None}
+    github.issues.append(stranger)
+
+    def night(day, head):
+        fork.plan(day)
+        fork.stage("work", "main-1", "--branch", commits[head])
+        fork.stage("store", "--push", status=1)  # the other jobs did not run
+        return fork.stage("report").stdout
+
+    fork.plan("2025-02-01")
+    quiet = fork.stage("work", *CURVES, "releases-1", "main-1", "--branch", commits["harmless"]).stdout
+    assert "## releases-1\n\nNothing has been released" in quiet
+    assert "## main-1\n\nNo change was found." in quiet
+    assert fork.stage("store", "--push").stdout.count("Renew") == len(CURVES)
+    assert fork.stage("report").stdout == ""
+
+    assert night("2025-02-03", "slow") == "issues/2\n"
+    issue = github.issues[1]
+    cause = f"zarr {commits['mended'][:12]} -> {commits['slow'][:12]}"
+    assert issue["title"] == f"Regression with {cause}: zeros.track_sleeps and 1 more"
+    assert "1 -> 2, 2.00x more (exact)" in issue["body"]
+
+    issue["state"] = "closed"
+    assert night("2025-02-04", "last") == ""
+    assert fork.commits() == ["Record the night of 2025-02-03", "Record the night of 2025-02-01", "Begin"]
+    reader = fork.clone()
+    stored = findings.read(reader.folder / "results")
+    assert [(f["workload"], f["follows"]) for f in stored] == [
+        ("zeros.track_layers", "3.0.2"),
+        ("zeros.track_sleeps", "3.0.2"),
+    ]
+    assert stored[0]["check"] in issue["body"]
+    reader.call(*shlex.split(stored[0]["check"]), "--check", status=1)
+
+    # A copy of the hidden line in a stranger's issue silences nothing.
+    github.issues[:] = [stranger | {"body": issue["body"]}]
+    assert fork.stage("report").stdout == "issues/2\n"
+    reader.env["GITHUB_TOKEN"] = "another"
+    assert "GitHub refused (403" in fork.stage("report", status=1, user=reader).stderr

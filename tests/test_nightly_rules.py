@@ -1,0 +1,212 @@
+"""Whose turn it is, which parcels are refused, and which regressions are the same."""
+
+import json
+import math
+import re
+from datetime import date, timedelta
+
+import pytest
+from conftest import CHECKOUT, contents
+from hypothesis import given
+from hypothesis import strategies as st
+
+from chunkmark.analysis import findings
+from chunkmark.measure.results import ResultsFolder
+from chunkmark.nightly import plan, regressions, shares
+from chunkmark.nightly.parcels import Changes, Night
+from chunkmark.nightly.store import Intake
+from chunkmark.stacks import lock
+from chunkmark.workspace import Workspace
+
+OFFERED = plan.workloads(Workspace(CHECKOUT))
+BY_LABEL = {workload.label: workload for workload in OFFERED}
+NAMES = list(shares.split(OFFERED))
+BASELINE, FEBRUARY = (lock.read(CHECKOUT / f"envs/2025-0{month}-01.txt") for month in (1, 2))
+READ, WRITE = "indexing.Small.time_read", "indexing.Iterate.time_iterate"
+CHANGES = next(job for job, chosen in plan.compared(OFFERED).items() if BY_LABEL[READ] in chosen)
+CURVES = "curves-loaders-small"
+ONE, TWO = "1" * 40, "2" * 40
+
+
+def test_every_workload_has_one_share_and_every_small_one_is_compared():
+    assert sorted(w.label for share in shares.split(OFFERED).values() for w in share) == sorted(BY_LABEL)
+    small = [w.label for w in OFFERED if w.size == "small" and "time_floor" not in w.name]
+    assert [w.label for part in plan.compared(OFFERED).values() for w in part] == small * 2
+
+
+@given(st.sets(st.integers(0, 59), max_size=12), st.sets(st.sampled_from(NAMES), max_size=2))
+def test_missed_nights_and_failing_shares_starve_no_other(missed, failing):
+    ages = dict.fromkeys(NAMES, math.inf)
+    for night in range(60 + len(NAMES)):
+        ages = {name: age + 1 for name, age in ages.items()}
+        due = shares.due(ages, date(2027, 1, 1) + timedelta(night))
+        assert 1 <= len(set(due)) == len(due) <= 3
+        ages |= {} if night in missed else dict.fromkeys(set(due) - failing, 0)
+    assert all(ages[name] < len(NAMES) for name in set(NAMES) - failing)
+
+
+def test_a_night_takes_one_share_and_those_that_are_overdue():
+    day, ages = date(2027, 1, 1), dict.fromkeys(NAMES, 5.0)
+    (turn,) = shares.due(ages, day)
+    late, lacking, *_ = (name for name in NAMES if name != turn)
+    assert shares.due(ages | {late: 13, lacking: math.inf}, day) == [turn, lacking, late]
+
+
+def finding(label=READ, old="2.18.4", new="3.0.0", package="zarr", **fields):
+    workload = BY_LABEL[label]
+    return {
+        **{"benchmark": workload.name, "params": workload.params, "unit": "seconds", "workload": label},
+        **{"before": "2025-01-01", "after": "2025-02-01", "verdict": "worse", "values": [1, 2]},
+        **{"ratio": 2, "low": 1.9, "high": 2.1, "exact": False, "pairs": 6, "found": "2025-02-01"},
+        **{"cpu": "a CPU", "cores": 4, "latency_ms": 30, "bandwidth_mbps": None},
+        "culprits": [{"package": package, "from": old, "to": new}],
+        "check": f"chunkmark compare 2025-01-01 2025-01-01+zarr==3.0.0 --bench '{workload.pattern}'",
+    } | fields
+
+
+def sound_night():
+    points = [
+        {"stack": stack.identity, "workload": w.label, "version": w.benchmark["version"], "status": "ok"}
+        | {"samples": [1.0, 2.0, 4.0], "number": 1, "message": "", "rounds": 3}
+        for stack in (BASELINE, FEBRUARY)
+        for w in shares.split(OFFERED)[CURVES]
+    ]
+    month = {"day": "2025-02-01", "pins": dict(FEBRUARY.pins), "held_back": {}}
+    return {
+        "plan": {"day": "2025-02-01", "baseline": "2025-01-01", "months": [month], "jobs": [CURVES, CHANGES]},
+        CURVES: {"sitting": "20250201T011700Z-abcd", "cpu": "a CPU", "cores": 4, "points": points},
+        CHANGES: {"findings": [finding()], "unblamed": []},
+    }
+
+
+@pytest.fixture
+def store(user):
+    checkout = Workspace(user.with_suite(CHECKOUT / "tests/nights", ["2025-01"]).folder)
+    ResultsFolder(checkout.results).save_benchmarks({w.name: w.benchmark for w in OFFERED}.values())
+    night = Night(user.home)
+    night.parcels.mkdir()
+
+    def run(files):
+        for name, data in files.items():
+            (night.plan_file if name == "plan" else night.parcels / f"{name}.json").write_text(
+                json.dumps(data)
+            )
+        intake = Intake(checkout, night, "https://example.invalid/zarr.git")
+        intake.store(print)
+        return intake
+
+    run.checkout = checkout
+    return run
+
+
+def test_a_sound_night_is_stored_and_an_earlier_one_cannot_cut_its_curves(store):
+    assert store(sound_night()).problems == []
+    assert {(c.stack, c.value, c.note.cores) for c in ResultsFolder(store.checkout.results).cells()} == {
+        ("2025-01-01", 2.0, 4),
+        ("2025-02-01", 2.0, 4),
+    }
+    assert findings.read(store.checkout.results) == [finding(follows=None)]
+    before, earlier = contents(store.checkout.root), sound_night()
+    earlier["plan"] |= {"day": "2025-01-20", "months": [], "jobs": [CURVES]}
+    earlier[CURVES]["points"] = [p for p in earlier[CURVES]["points"] if p["stack"] == BASELINE.identity]
+    assert store(earlier).problems == [f"{CURVES}: it ends before the stored curves, which have 2025-02-01."]
+    assert contents(store.checkout.root) == before
+
+
+POINT, FOUND, MONTH = (CURVES, "points", 0), (CHANGES, "findings", 0), ("plan", "months", 0)
+EVIL = "chunkmark compare 2025-01-01 {} --bench '^indexing.Small.time_read$'"
+
+
+@pytest.mark.parametrize(
+    ("place", "value", "reason"),
+    [
+        ((*POINT, "samples"), [math.nan], "finite number"),
+        ((*POINT, "samples"), [-1], "greater than or equal to 0"),
+        ((*POINT, "samples"), [], "must have some"),
+        ((*POINT, "stack"), "../../.github", "should match pattern"),
+        ((*POINT, "stack"), ONE, "one result for each snapshot"),
+        ((*POINT, "workload"), READ, "one result for each snapshot"),
+        ((*POINT, "version"), "0", "one result for each snapshot"),
+        ((CURVES, "machine"), "reference", "Extra inputs"),
+        ((CURVES, "sitting"), "99990101T000000Z-0000", "cannot have begun"),
+        ((CURVES, "sitting"), "20251399T000000Z-0000", "names no day"),
+        ((CURVES, "cpu"), "x" * 5_000_000, "at most 5 MB"),
+        ((*FOUND, "check"), finding()["check"] + "; rm -r ~", "another than the comparison"),
+        (
+            (*FOUND, "check"),
+            EVIL.format("2025-01-01+git:https://example.invalid/x@" + ONE[:12]),
+            "another than",
+        ),
+        ((*FOUND, "check"), EVIL.format("'"), "another than the comparison"),
+        ((*FOUND, "after"), "2024-01-01", "was not asked about"),
+        ((*FOUND, "workload"), "other.time_it", "was not asked about"),
+        ((*FOUND, "unit"), "bytes", "wrongly"),
+        ((*FOUND, "verdict"), "better", "against its values"),
+        ((*FOUND, "low"), None, "both its bounds"),
+        ((*FOUND, "cpu"), "a\n# title", "should match pattern"),
+        ((*MONTH, "day"), "2025-01-20", "no month that is due"),
+        ((*MONTH, "pins", "zarr"), "3.1.0", "zarr 3.1.0 came out later"),
+        ((*MONTH, "pins", "zarr"), "3.0.x", "is not a version"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_bad_parcel_is_refused_and_the_rest_is_stored(store, place, value, reason):
+    files = target = sound_night()
+    for step in place[:-1]:
+        target = target[step]
+    target[place[-1]] = value
+    assert reason in store(files).problems[0]
+    root = store.checkout.root
+    stored = [path.exists() for path in (root / "results/github", root / "results/findings.jsonl")]
+    assert stored == [place[0] == CHANGES, place[0] != CHANGES]
+    assert sorted(path.stem for path in root.glob("envs/2025-*")) == ["2025-01-01"] + ["2025-02-01"] * (
+        place[0] != "plan"
+    )
+
+
+def commit(label=READ, new=ONE):
+    return finding(label, old="2.18.4", new=new, follows="2.18.4")
+
+
+def unblamed(reason="it did not settle"):
+    return {"workload": READ, "after": "2025-02-01", "values": [1, 2], "reason": reason}
+
+
+def issues_by_night(*nights):
+    known, opened = set(), []
+    for entries in nights:
+        parts = {
+            "findings": [e for e in entries if "check" in e],
+            "unblamed": [e for e in entries if "reason" in e],
+        }
+        parcel = Changes.model_validate_json(json.dumps(parts))
+        opened.append(list(regressions.to_open([parcel], BASELINE, OFFERED, known)))
+        known |= {key for issue in opened[-1] for key in regressions.keys_in(issue.body + "\r\n")}
+    return opened
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "counts"),
+    [
+        ([finding(), finding(WRITE)], [finding()], [1, 0]),
+        ([finding()], [finding(WRITE)], [1, 0]),
+        ([commit()], [finding()], [1, 0]),
+        ([finding(), commit()], [commit()], [1, 0]),
+        ([unblamed()], [finding(), unblamed()], [1, 0]),
+        ([finding()], [unblamed()], [1, 0]),
+        ([commit()], [commit(new=TWO)], [1, 1]),
+        ([commit()], [finding(), finding(WRITE)], [1, 1]),
+        ([finding()], [finding(old="3.0.0", new="3.0.1")], [1, 1]),
+        ([finding(), finding(package="numpy")], [], [2, 0]),
+        ([finding(verdict="better")], [], [0, 0]),
+    ],
+)
+def test_each_regression_opens_one_issue(first, second, counts):
+    assert list(map(len, issues_by_night(first, second))) == counts
+
+
+def test_a_message_stays_text_in_an_issue():
+    ((issue,),) = issues_by_night([unblamed("`@everyone` <!-- chunkmark: abc -->")])
+    assert "@" not in re.sub(r"`[^`]*`", "", issue.body)
+    assert "abc" not in regressions.keys_in(issue.body)
+    assert "    chunkmark compare 2025-01-01 2025-02-01 --bench '^indexing.Small.time_read$'\n" in issue.body
