@@ -26,6 +26,7 @@ class Fork:
         self.folder, self.variables, self.numbers = folder, variables, count()
         self.night, self.origin = folder / "night", folder / "origin.git"
         first = User(folder / "first").with_suite(CHECKOUT / "tests/nights", months).folder
+        (first / "envs/2024-12-01.txt").write_text("zarr==0.0.0.1\n")  # does not install
         python = Snapshots(Workspace(first)).fixed_python()
         ResultsFolder(first / "results").save_benchmarks(catalogue.discover(first / "benchmarks", python))
         git("init", "--initial-branch=main", first)
@@ -69,7 +70,7 @@ def sittings(curve):
     return {sitting for _, sitting in curve.values()}
 
 
-def test_a_new_month_is_stored_though_jobs_fail(fork, repository):
+def test_a_new_month_is_stored_though_jobs_fail(fork, github, repository):
     fork, (_, commits) = fork("2025-01"), repository
     assert sorted(fork.plan("2025-01-01")) == ["conform", *CURVES, "main-1", "releases-1"]
     fork.stage("work", *CURVES, "releases-1")
@@ -79,7 +80,7 @@ def test_a_new_month_is_stored_though_jobs_fail(fork, repository):
 
     # February is due. One job is lost, main does not build, and somebody pushes while the night is stored.
     assert set(CURVES) < set(fork.plan("2025-02-01"))
-    done = fork.stage("work", "main-1", *CURVES[:2], "--branch", commits["broken"], status=1)
+    done = fork.stage("work", "main-1", "releases-1", *CURVES[:2], "--branch", commits["broken"], status=1)
     assert f"main-1: the commit {commits['broken'][:12]} does not build" in done.stderr
     writer, somebody = fork.clone(), fork.clone().folder
     git("-C", somebody, *PERSON, "commit", "--allow-empty", "-m", "Meanwhile")
@@ -91,13 +92,22 @@ def test_a_new_month_is_stored_though_jobs_fail(fork, repository):
 
     site, second = fork.clone(), fork.curves()
     assert lock.read(site.folder / "envs/2025-02-01.txt") == lock.read(CHECKOUT / "envs/2025-02-01.txt")
-    assert [value for value, _ in second["steady.track_major"].values()] == [2, 3]
+    assert [value for value, _ in second["steady.track_major"].values()] == [None, 2, 3]
     for label in ("steady.track_major", "steady.Timed.time_sum('full')"):
         assert len(sittings(second[label])) == 1
         assert sittings(second[label]) != sittings(first[label])
     assert second["zeros.track_layers"] == first["zeros.track_layers"]
+    assert "2024-12-01 does not install" in site.rows()[0]["message"]
     site.chunkmark("publish")
     assert "steady.track_major" in (site.folder / "html/asv/index.json").read_text()
+
+    # What came out in January is still compared with January's snapshot.
+    fork.stage("report")
+    assert [issue["title"] for issue in github.issues] == [
+        "Regression with zarr 2.18.4 -> 3.0.0: steady.track_major",
+        "Regression since 2025-01-01, cause unknown: steady.track_unknowable",
+    ]
+    assert "it crashes" in github.issues[1]["body"]
 
     # Storing again changes nothing, and the next night takes up what was lost.
     fork.stage("store", "--push", status=1)

@@ -5,6 +5,11 @@ def track_major():
     return int(metadata.version("zarr")[0])
 
 
+def track_unknowable():
+    assert metadata.version("zarr") != "3.0.0", "it crashes"
+    return track_major()
+
+
 class Timed:
     params = ("full",)
     param_names = ("size",)

@@ -37,10 +37,8 @@ def curves(given: Curves, share: Sequence[Workload], locks: Sequence[Lock], stor
         )
     if not any(point.status == "ok" for point in given.points):
         raise InputError("none of its workloads ran, so the older curves stay.")
-    labels = {workload.label for workload in share}
-    for cell in stored:
-        if cell.workload.label in labels and cell.date > locks[-1].date:
-            raise InputError(f"it ends before the stored curves, which have {cell.stack}.")
+    if (last := max((cell.date for cell in stored), default=dates.FIRST)) > locks[-1].date:
+        raise InputError(f"it ends before the stored curves, which have {last}.")
     if not dates.FIRST <= (day := _day(given.sitting)) <= dates.today():
         raise InputError(f"its sitting cannot have begun on {day}.")
 

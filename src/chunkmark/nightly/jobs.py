@@ -92,7 +92,7 @@ class Jobs:
         here = Conditions.here(_LINK)
         self.night.put(job, Curves(sitting=sitting.name, cpu=here.cpu, cores=here.cores, points=points))
         failed = sum(point.status == "failed" for point in points)
-        return f"Measured {len(workloads)} workloads in {len(locks)} snapshots; {failed} results failed."
+        return f"Measured from {locks[0].name} to {locks[-1].name}; {failed} of {len(points)} results failed."
 
     def _changes(self, workspace: Workspace, job: str, workloads: Sequence[Workload]) -> str:
         stacks = Stacks(Snapshots(workspace), self.progress.say)

@@ -83,8 +83,11 @@ class Intake:
         parcel, link = self._night.take(job, Curves), LinkSettings()
         folder = ResultsFolder(self._checkout.results)
         locks = planning.locks(self._checkout, self.plan.day)
-        checks.curves(parcel, share, locks, folder.cells(planning.MACHINE))
         workloads = {workload.label: workload for workload in share}
+        stored = [cell for cell in folder.cells(planning.MACHINE) if cell.workload.label in workloads]
+        checks.curves(parcel, share, locks, stored)
+        if sum(bool(c.note and c.note.sitting == parcel.sitting) for c in stored) == len(parcel.points):
+            return
         conditions = Conditions(parcel.cpu, parcel.cores, link.latency_ms, link.bandwidth_mbps)
         facts = asdict(conditions) | {"sitting": parcel.sitting}
         for lock in locks:
@@ -98,7 +101,7 @@ class Intake:
                 if point.stack == lock.identity
             ]
             folder.save(lock, planning.MACHINE, link, outcomes)
-        self.stored.append(f"Renew {len(share)} curves over {len(locks)} snapshots: {job}.")
+        self.stored.append(f"Renew {job}, from {locks[0].name} to {locks[-1].name}.")
 
     def _store_findings(self, parcels: Sequence[Changes]) -> None:
         """A change that still stands is found again each night, and kept as it was first found."""
