@@ -1,0 +1,1 @@
+"""Can every version and implementation read what the others wrote?"""

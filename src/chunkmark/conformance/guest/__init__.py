@@ -1,0 +1,1 @@
+"""Guest code: it runs inside a stack or on Node.js, and imports no host code."""

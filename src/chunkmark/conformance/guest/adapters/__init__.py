@@ -1,0 +1,1 @@
+"""The adapters written in Python; docs/adapters.md has their protocol."""

@@ -1,0 +1,47 @@
+"""zarrs, through its codec pipeline for zarr-python, and never allowed to hand the work back to Python."""
+
+import sys
+from typing import Any
+
+import zarr
+import zarrs
+
+from . import protocol, zarr_python
+from .protocol import Rule
+
+# What the pipeline's documentation and source say that it leaves to Python, or refuses.
+_LACKS: list[Rule] = [
+    {"dtype": ["string", "utf32", "raw"], "why": "strings and raw bytes"},
+    {"dtype": ["datetime64", "timedelta64"], "why": "times"},
+]
+_LACKS_IN_READING: list[Rule] = [
+    {"read": ["strided"], "why": "selections with a step"},
+    {"format": [2], "endian": ["big"], "why": "big-endian arrays in format 2"},
+]
+
+
+def _store(address: str) -> Any:
+    if not address.startswith("s3://"):
+        return address
+    import obstore.store  # zarrs takes no s3fs store
+
+    return zarr.storage.ObjectStore(obstore.store.from_url(address))
+
+
+def _strict(array: Any) -> Any:
+    pipeline = array._async_array.codec_pipeline
+    if not isinstance(pipeline, zarrs.ZarrsCodecPipeline) or pipeline.python_impl is not None:
+        raise RuntimeError("this array would be handled by zarr-python's own pipeline")
+    return array
+
+
+def main() -> None:
+    if not hasattr(zarrs.pipeline, "get_codec_pipeline_fallback"):
+        sys.exit("this release of zarrs has no strict mode, and would silently fall back to Python")
+    zarr.config.set({"codec_pipeline.path": "zarrs.ZarrsCodecPipeline", "codec_pipeline.strict": True})
+    declaration = {
+        "versions": protocol.versions("zarrs", "zarr", "numpy", "obstore"),
+        "lacks": {"write": _LACKS, "read": _LACKS + _LACKS_IN_READING},
+    }
+    adapter = zarr_python.Zarr(_store, _strict)
+    protocol.serve(declaration, adapter.write, adapter.read)

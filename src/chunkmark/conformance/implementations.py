@@ -1,0 +1,142 @@
+"""From a name, as people type it, to the command that starts an adapter."""
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import product
+from pathlib import Path
+
+from chunkmark.conformance import npm
+from chunkmark.errors import InputError
+from chunkmark.files import write_whole
+from chunkmark.measure.guests import import_variables
+from chunkmark.stacks import names
+from chunkmark.stacks.lock import Lock
+from chunkmark.stacks.names import Stacks
+
+GUEST = Path(__file__).with_name("guest")
+READERS = ("zarr", "zarr==2.18.7", "tensorstore", "zarrs", "zarrita")  # 2.18.7 is the last of zarr 2
+WRITERS = (*READERS, "chaos")
+
+_MODULES = {"zarr": "zarr_python", "tensorstore": "tensor_store", "zarrs": "zarrs_pipeline"}
+_KINDS = (*_MODULES, "zarrita", "chaos")
+_ALIASES = {"zarr-python": "zarr", "zarr_python": "zarr"}
+_NAME = re.compile(rf"({'|'.join([*_ALIASES, *_KINDS])})\s*(?:(@|==)\s*(.+))?", re.IGNORECASE)
+_ZARRITA_ENTRY = """export * as zarr from "zarrita";
+export { default as FileSystemStore } from "@zarrita/storage/fs";
+"""
+
+Launch = tuple[list[str], Mapping[str, str]]  # a command, and variables that it needs
+
+
+@dataclass(frozen=True)
+class Implementation:
+    name: str
+    pinned: str
+    release: str  # such as "zarr 3.0.3", as far as that is known before it starts
+    prepare: Callable[[], Launch] = field(compare=False)  # installs what is missing
+    command: str = ""  # only for an adapter of the user's
+
+
+class Implementations:
+    def __init__(self, stacks: Stacks, adapters: Iterable[str] = ()) -> None:
+        self.stacks = stacks
+        self.own: dict[str, Implementation] = {}
+        for one in map(_own, adapters):
+            if self.own.setdefault(one.name.lower(), one) != one:
+                raise InputError(f"two adapters are named {one.name}: rename one.")
+
+    def select(self, texts: Iterable[str]) -> list[Implementation]:
+        """Each once. A range of dates stands for its months."""
+        found: list[Implementation] = []
+        for text in texts:
+            if text.lower() not in self.own and not Path(text).is_file() and names.ends(text):
+                found += [self.zarr_in(lock) for lock in self.stacks.select([text])]
+            else:
+                found.append(self.get(text))
+        return list({one.name: one for one in found}.values())
+
+    def pairs(
+        self, writers: Sequence[str], readers: Sequence[str]
+    ) -> list[tuple[Implementation, Implementation]]:
+        """Where the user has adapters and leaves a side to us, only the pairs with one of those."""
+        own = [one.name for one in self.own.values()]
+        sides = (self.select(writers or [*own, *WRITERS]), self.select(readers or [*own, *READERS]))
+        every = not own or (writers and readers)
+        return [(w, r) for w, r in product(*sides) if every or w.command or r.command]
+
+    def zarr_in(self, lock: Lock) -> Implementation:
+        return self._python("zarr", lock, lock.name, lock.name)
+
+    def get(self, text: str) -> Implementation:
+        if text.lower() in self.own:
+            return self.own[text.lower()]
+        if not (match := _NAME.fullmatch(text)):
+            return self.zarr_in(self._stack(text))
+        kind, sign, rest = _ALIASES.get(match[1].lower(), match[1].lower()), match[2], match[3]
+        if kind == "chaos":
+            return self._chaos(rest)
+        if kind == "zarrita":
+            pinned = f"zarrita@{npm.release('zarrita', rest or 'latest')}"
+            return Implementation(
+                pinned if rest else kind, pinned, pinned.replace("@", " "), partial(_zarrita, pinned)
+            )
+        lock = self.stacks.get(f"{kind}=={rest}" if sign == "==" else rest or "latest")
+        pinned = lock.name if sign == "==" or kind == "zarr" else f"{kind}@{lock.name}"
+        return self._python(kind, lock, pinned if rest else kind, pinned)
+
+    def _stack(self, text: str) -> Lock:
+        try:
+            return self.stacks.get(text)
+        except InputError as error:
+            if not re.fullmatch(r"[A-Za-z_-]+", text):
+                raise
+            known = ", ".join([*_KINDS, *(one.name for one in self.own.values())])
+            raise InputError(
+                f"{text!r} names no implementation: choose from {known}, or name a stack, such as "
+                "zarr==3.0.3 or 2025-06, or add your own with --adapter NAME=COMMAND."
+            ) from error
+
+    def _python(self, kind: str, lock: Lock, name: str, pinned: str) -> Implementation:
+        if not lock.version(kind):
+            raise InputError(f"the stack {lock.name} has no {kind}: name another.")
+        return Implementation(
+            name, pinned, f"{kind} {lock.version(kind)}", partial(self._launch, lock, _MODULES[kind])
+        )
+
+    def _chaos(self, seed: str | None) -> Implementation:
+        if seed and not re.fullmatch(r"[0-9]{1,18}", seed):
+            raise InputError(f"{seed!r} is no seed for chaos: write a whole number, as in chaos@7.")
+        number = str(int(seed or 0))
+        prepare = partial(self._launch, self.stacks.snapshots.fixed(), "chaos", number)
+        pinned = f"chaos@{number}"
+        return Implementation(pinned if seed else "chaos", pinned, f"chaos seed {number}", prepare)
+
+    def _launch(self, lock: Lock, *arguments: str) -> Launch:
+        python = self.stacks.snapshots.python(lock)
+        return [str(python), str(GUEST / "start.py"), *arguments], import_variables(python)
+
+
+def _zarrita(pinned: str) -> Launch:
+    folder = npm.installed(pinned)
+    write_whole(folder / "entry.mjs", _ZARRITA_ENTRY)  # Node.js finds packages only from a module near them
+    return [str(npm.node()), str(GUEST / "zarrita.mjs"), str(folder)], {}
+
+
+def _own(text: str) -> Implementation:
+    name, _, command = (part.strip() for part in text.partition("="))
+    try:
+        words = [os.path.expanduser(word) for word in shlex.split(command)]  # noqa: PTH111  (takes any text)
+    except ValueError as error:
+        raise InputError(f"the command of the adapter {name} cannot be split into words: {error}.") from None
+    if not words or not re.fullmatch(r"[A-Za-z][\w.-]*", name, re.ASCII):
+        raise InputError(f"{text!r} is no adapter: write NAME=COMMAND, as in 'mine=python adapter.py'.")
+    if not shutil.which(words[0]):
+        raise InputError(f"the adapter {name} cannot be run: {words[0]} is no program here.")
+    if _NAME.fullmatch(name) or name.lower() in ("latest", "current"):
+        raise InputError(f"the name {name} is taken: give your adapter another.")
+    return Implementation(name, name, name, lambda: (words, {}), command)

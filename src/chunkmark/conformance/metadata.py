@@ -1,0 +1,137 @@
+"""The array that a case declares, as the specifications would have it written down."""
+
+from typing import Any, NamedTuple
+
+from chunkmark.conformance import values
+from chunkmark.conformance.axes import FLOATS
+from chunkmark.conformance.cases import Case
+
+
+class Grid(NamedTuple):
+    chunk: tuple[int, ...]  # one stored object, which may be a shard
+    counts: tuple[int, ...]
+    inner: tuple[int, ...]  # a chunk within a shard
+
+
+# No chunk is square, so that swapped axes show. Most pass 128 bytes, below which Blosc only copies.
+GRIDS = (
+    Grid((), (), ()),
+    Grid((132,), (11,), (44,)),
+    Grid((10, 14), (3, 2), (5, 7)),
+    Grid((4, 6, 7), (3, 2, 2), (2, 3, 7)),
+    Grid((2, 4, 3, 6), (3, 1, 1, 2), (2, 2, 3, 3)),
+    Grid((2, 3, 2, 4, 3), (3, 1, 1, 2, 1), (1, 3, 2, 2, 3)),
+)
+
+_ATTRIBUTES = {
+    "title": 'm\xb2 \u65e5\u672c \U0001f600 "quoted"\n',
+    "count": -(2**53) + 1,
+    "scale": 0.1,
+    "nested": {"flags": [True, False, None], "empty": {}},
+}
+_TYPE_LETTERS = {"bool": "b", "raw": "V", "datetime64": "M", "timedelta64": "m"}
+
+
+def shape(case: Case) -> list[int]:
+    grid = GRIDS[case.dims]
+    lengths = [
+        chunk * count - (chunk // 2 if case.shape == "ragged" and count > 1 else 0)
+        for chunk, count in zip(grid.chunk, grid.counts, strict=True)
+    ]
+    return [0, *lengths[1:]] if case.shape == "empty" else lengths
+
+
+def path(case: Case) -> str:
+    return "outer/inner/data" if case.node == "group" else ""
+
+
+def groups(case: Case) -> dict[str, dict[str, Any]]:
+    """Each group's path and attributes, parents first."""
+    return {"": _ATTRIBUTES, "outer": {}, "outer/inner": {"depth": 2}} if case.node == "group" else {}
+
+
+def attributes(case: Case) -> dict[str, Any]:
+    return {} if case.node == "bare" else _ATTRIBUTES | {"role": "array"}
+
+
+def document(case: Case) -> dict[str, Any]:
+    """`.zarray` or `zarr.json`, without attributes."""
+    common = {
+        "zarr_format": case.format,
+        "shape": shape(case),
+        "fill_value": values.as_json(values.fill(case), case.format),
+    }
+    return common | (_format_2(case) if case.format == 2 else _format_3(case))
+
+
+def _format_2(case: Case) -> dict[str, Any]:
+    compressors = {
+        "gzip": {"id": "gzip", "level": 5},
+        "zstd": {"id": "zstd", "level": 3},
+        "blosc": {"id": "blosc", "cname": "lz4", "clevel": 5, "shuffle": 1, "blocksize": 0},
+    }
+    return {
+        "chunks": list(GRIDS[case.dims].chunk),
+        "dtype": _typestr(case),
+        "compressor": compressors.get(case.codec),
+        "filters": [{"id": "vlen-utf8"}] if case.dtype == "string" else None,
+        "order": case.order,
+        "dimension_separator": "." if case.keys == "usual" else "/",
+    }
+
+
+def _typestr(case: Case) -> str:
+    dtype, size = case.dtype, values.size(case.dtype)
+    if dtype == "string":
+        return "|O"
+    order = "|" if size == 1 or dtype == "raw" else "<" if case.endian == "little" else ">"
+    if dtype == "utf32":
+        return f"{order}U{values.UTF32_LENGTH}"
+    unit = f"[{values.TIME_UNITS[dtype]}]" if dtype in values.TIME_UNITS else ""
+    return f"{order}{_TYPE_LETTERS.get(dtype, dtype[0])}{size}{unit}"
+
+
+def _named(name: str, **configuration: Any) -> dict[str, Any]:
+    return {"name": name, "configuration": configuration}
+
+
+def _format_3(case: Case) -> dict[str, Any]:
+    grid, codecs = GRIDS[case.dims], _codecs(case)
+    if case.sharding != "none":
+        index = {"index_codecs": [_named("bytes", endian="little"), {"name": "crc32c"}]}
+        inner = {"chunk_shape": list(grid.inner), "codecs": codecs}
+        codecs = [_named("sharding_indexed", **inner, **index, index_location=case.sharding)]
+    encoding = "v2" if case.keys.startswith("v2") else "default"
+    return {
+        "node_type": "array",
+        "data_type": _data_type(case.dtype),
+        "chunk_grid": _named("regular", chunk_shape=list(grid.chunk)),
+        "chunk_key_encoding": _named(encoding, separator="/" if case.keys in ("usual", "v2slash") else "."),
+        "codecs": codecs,
+    }
+
+
+def _data_type(dtype: str) -> str | dict[str, Any]:
+    if dtype in values.TIME_UNITS:
+        return _named(f"numpy.{dtype}", unit=values.TIME_UNITS[dtype], scale_factor=1)
+    if dtype == "utf32":
+        return _named("fixed_length_utf32", length_bytes=values.size(dtype))
+    return f"r{8 * values.size(dtype)}" if dtype == "raw" else dtype
+
+
+def _codecs(case: Case) -> list[dict[str, Any]]:
+    axes = list(range(case.dims))
+    # Unlike a reversal, a rotation is not its own inverse.
+    orders = {"F": axes[::-1], "rotated": axes[1:] + axes[:1]}
+    blosc = {"cname": "lz4", "clevel": 5, "typesize": values.size(case.dtype), "blocksize": 0}
+    last = {
+        "gzip": _named("gzip", level=5),
+        "zstd": _named("zstd", level=3, checksum=False),
+        "blosc": _named("blosc", **blosc, shuffle="bitshuffle" if case.dtype in FLOATS else "shuffle"),
+        "crc32c": {"name": "crc32c"},
+    }
+    return [
+        *([_named("transpose", order=orders[case.order])] if case.order in orders else []),
+        _named("vlen-utf8") if case.dtype == "string" else _named("bytes", endian=case.endian),
+        *([last[case.codec]] if case.codec in last else []),
+    ]

@@ -1,0 +1,51 @@
+"""Packages from the npm registry that the user's own npm would use, into the cache."""
+
+import os
+import re
+from functools import cache as memoized
+from pathlib import Path
+
+from chunkmark import cache, processes, programs
+from chunkmark.errors import ChunkmarkError, InputError
+from chunkmark.files import locked
+
+_RELEASE = r"\d+\.\d+\.\d+(-[\w.]+)?"
+
+
+def node() -> Path:
+    return programs.prefix("nodejs") / "bin" / "node"
+
+
+@memoized
+def release(package: str, wanted: str) -> str:
+    if wanted.lower() == "latest":
+        wanted = _npm(f"look up {package}", "view", package, "version").strip()
+    if not re.fullmatch(_RELEASE, wanted, re.ASCII):
+        raise InputError(
+            f"{wanted!r} is no release of {package}: write three numbers, as in {package}@0.7.7."
+        )
+    return wanted
+
+
+def installed(pinned: str) -> Path:
+    """A folder whose `node_modules` holds this `name@version`."""
+    folder = cache.folder("programs") / f"npm-{pinned}"
+    with cache.in_use(), locked(folder):
+        if not (folder / ".complete").exists():
+            cache.empty(folder)
+            options = ("--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund")
+            _npm(f"install {pinned}", "install", f"--prefix={folder}", *options, pinned)
+            (folder / ".complete").touch()
+    return folder
+
+
+def _npm(purpose: str, *arguments: str) -> str:
+    programs_folder = node().parent
+    env = os.environ | {"PATH": f"{programs_folder}{os.pathsep}{os.environ.get('PATH', '')}"}
+    downloads = cache.folder("programs") / "npm-downloads"
+    settings = (f"--cache={downloads}", "--loglevel=error", "--no-update-notifier", "--fetch-retries=1")
+    done = processes.run([programs_folder / "npm", *arguments, *settings], env=env, cwd=cache.root())
+    if done.returncode:
+        cause = " ".join(line.removeprefix("npm error") for line in done.stderr.splitlines()[:3])
+        raise ChunkmarkError(f"npm cannot {purpose}: {re.sub(r'//[^/@ ]+@', '//', cause)}")
+    return done.stdout

@@ -1,0 +1,171 @@
+"""Recorded runs: JSON Lines, since asv takes any `.json` in `results/` for its own.
+
+After the format come the cases, the parties and the outcomes, each once. A run names them by position.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import date, timedelta
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
+
+from chunkmark.conformance import cases
+from chunkmark.conformance.cells import LONGEST_DETAIL, Outcome, Party, Run, Stage, Status
+from chunkmark.errors import InputError
+from chunkmark.files import locked, write_whole
+from chunkmark.stacks import dates
+from chunkmark.workspace import Workspace
+
+Part = Literal["matrix", "releases", "months"]
+PARTS: tuple[Part, ...] = get_args(Part)
+FORMAT = 1
+
+_MOST_BYTES = 20_000_000
+_DAY, _RELEASE = r"\d{4}-\d\d-\d\d", r"\d{1,4}(\.\d{1,4}){1,3}"
+_NAME = r"[a-z0-9][a-z0-9.@=-]{0,59}"
+_PARTIES = {"matrix": (_NAME, _NAME), "releases": (f"zarr=={_RELEASE}", _NAME), "months": (_DAY, _DAY)}
+
+_Word = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+!@= -]{0,59}$")]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class _Party(_Strict):
+    name: _Word
+    pinned: _Word
+    versions: Annotated[dict[_Word, _Word], Field(min_length=1, max_length=10)]
+
+
+class _Run(_Strict):
+    day: date
+    writer: NonNegativeInt
+    reader: NonNegativeInt
+    outcomes: list[NonNegativeInt | None]  # one for each case; null, or absent at the end, if it was not run
+
+
+class _Line(_Strict):
+    cases: list[Annotated[str, Field(max_length=300)]] = []
+    party: _Party | None = None
+    outcome: tuple[Status, Stage, Annotated[str, Field(max_length=LONGEST_DETAIL)]] | None = None
+    run: _Run | None = None
+
+
+def folder(workspace: Workspace) -> Path:
+    return workspace.results / "conformance"
+
+
+def read(results: Path, part: Part) -> list[Run]:
+    """Oldest first."""
+    path = results / f"{part}.jsonl"
+    if not path.exists():
+        return []
+    if path.stat().st_size > _MOST_BYTES:
+        raise InputError(f"{path} is larger than {_MOST_BYTES // 10**6} MB, which no record of ours is.")
+    try:
+        header, *lines = (line for line in path.read_text("utf-8-sig").split("\n") if line.strip())
+        if (found := json.loads(header)["format"]) > FORMAT:
+            raise ValueError(f"it has format {found}, which needs a later Chunkmark")
+        if found != FORMAT:
+            raise ValueError(f"there is no format {found}")
+        return _runs(map(_Line.model_validate_json, lines), part)
+    except ValidationError as error:
+        cause = f"{'.'.join(map(str, error.errors()[0]['loc']))}: {error.errors()[0]['msg']}"
+    except (InputError, ValueError, LookupError, TypeError, RecursionError) as error:
+        cause = str(error)
+    raise InputError(f"{path} cannot be read ({ascii(cause)[1:-1][:200]}): restore it or move it away.")
+
+
+def _runs(lines: Iterable[_Line], part: Part) -> list[Run]:
+    listed: list[cases.Case] = []
+    parties: list[Party] = []
+    outcomes: list[Outcome] = []
+    runs = []
+    for line in lines:
+        listed += map(cases.parse, line.cases)
+        if line.party:
+            parties.append(Party(**line.party.model_dump()))
+        if line.outcome:
+            outcomes.append(Outcome(*line.outcome))
+            if not outcomes[-1].detail.isprintable():
+                raise ValueError("a message holds a control character")
+        if run := line.run:
+            if len(run.outcomes) > len(listed) or run.day > dates.today() + timedelta(days=1):
+                raise ValueError("a run has more outcomes than there are cases, or lies in the future")
+            sides = (parties[run.writer], parties[run.reader])
+            for party, pattern in zip(sides, _PARTIES[part], strict=True):
+                if not all(re.fullmatch(pattern, name) for name in (party.name, party.pinned)):
+                    raise ValueError(f"{party.name} has no place among the {part}")
+            had = {case: outcomes[n] for case, n in zip(listed, run.outcomes, strict=False) if n is not None}
+            runs.append(Run(run.day, *sides, had))
+    return sorted(runs, key=lambda run: run.day)
+
+
+def text(runs: Sequence[Run]) -> str:
+    """Later runs only add lines, which keeps the changes in git small."""
+    listed = list(dict.fromkeys(case for run in runs for case in run.outcomes))
+    lines: list[dict[str, Any]] = [{"format": FORMAT}, {"cases": [case.id for case in listed]}]
+    numbers: dict[str, dict[object, int]] = {"party": {}, "outcome": {}}
+
+    def number(kind: str, key: object, value: object) -> int:
+        if key not in numbers[kind]:
+            numbers[kind][key] = len(numbers[kind])
+            lines.append({kind: value})
+        return numbers[kind][key]
+
+    for run in runs:
+        row: dict[str, Any] = {"day": str(run.day)}
+        for side, party in (("writer", run.writer), ("reader", run.reader)):
+            described = {"name": party.name, "pinned": party.pinned, "versions": party.versions}
+            row[side] = number("party", json.dumps(described), described)
+        row["outcomes"] = [one and number("outcome", one, one) for one in map(run.outcomes.get, listed)]
+        lines.append({"run": row})
+    return "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines)
+
+
+def merged(kept: Iterable[Run], added: Iterable[Run], *, replacing: bool) -> list[Run]:
+    """A pair has one run a day. `replacing` says which counts where both have an outcome for a case."""
+    runs = {(run.day, run.writer.pinned, run.reader.pinned): run for run in kept}
+    for new in added:
+        old = runs.setdefault(key := (new.day, new.writer.pinned, new.reader.pinned), new)
+        first, last = (old, new) if replacing else (new, old)
+        runs[key] = replace(last, outcomes={**first.outcomes, **last.outcomes})
+    return sorted(runs.values(), key=lambda run: run.day)
+
+
+def add(results: Path, part: Part, runs: Sequence[Run]) -> None:
+    if runs:
+        with locked(results):
+            write_whole(results / f"{part}.jsonl", text(merged(read(results, part), runs, replacing=True)))
+
+
+def take(source: Path, target: Path) -> None:
+    """Add the records of a folder that nobody vouches for. Nothing is changed unless all of it is valid."""
+    if source.is_symlink() or source.is_file():
+        raise InputError(f"{source} is no folder of conformance records.")
+    names = [f"{part}.jsonl" for part in PARTS]
+    for path in source.glob("*"):
+        if path.name not in names or path.is_symlink() or not path.is_file():
+            raise InputError(
+                f"{source} holds {path.name!r}, which is no plain file among {', '.join(names)}."
+            )
+    if not (offered := {part: runs for part in PARTS if (runs := read(source, part))}):
+        return
+    with locked(target):
+        texts = {
+            part: text(merged(read(target, part), runs, replacing=False)) for part, runs in offered.items()
+        }
+        if any(len(content) > _MOST_BYTES for content in texts.values()):
+            raise InputError(f"{source} would bring a record to over {_MOST_BYTES // 10**6} MB.")
+        for part, content in texts.items():
+            write_whole(target / f"{part}.jsonl", content)
+
+
+def newest(runs: Iterable[Run]) -> list[Run]:
+    """The last run of each pair of names."""
+    return list({(run.writer.name, run.reader.name): run for run in runs}.values())

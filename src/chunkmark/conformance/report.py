@@ -1,0 +1,52 @@
+"""Runs as text and as JSON."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from chunkmark.conformance import todo
+from chunkmark.conformance.cells import STATUSES, Party, Run, cells, parties
+
+
+def _named(runs: Sequence[Run]) -> list[Party]:
+    return list({party.name: party for party in parties(runs, "writer") + parties(runs, "reader")}.values())
+
+
+def as_json(runs: Sequence[Run]) -> str:
+    """A cell a line."""
+    named = {party.name: {"pinned": party.pinned, "versions": party.versions} for party in _named(runs)}
+    lines = ",\n".join(json.dumps(cell.described()) for cell in cells(runs))
+    return f'{{"implementations": {json.dumps(named)},\n"cells": [\n{lines}\n]}}'
+
+
+def totals(runs: Sequence[Run]) -> str:
+    return ", ".join(f"{sum(run.count(status) for run in runs)} {status}" for status in STATUSES)
+
+
+def table(runs: Sequence[Run]) -> str:
+    """A row for each pair. `write` counts the errors and unsupported cases that arose in writing."""
+    rows = [["writer", "reader", *STATUSES, "write"]]
+    for run in runs:
+        counts = [*map(run.count, STATUSES), run.count("error", "write") + run.count("unsupported", "write")]
+        rows.append([run.writer.name, run.reader.name, *map(str, counts)])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join([*map(str.ljust, row[:2], widths), *map(str.rjust, row[2:], widths[2:])]) for row in rows
+    )
+
+
+def text(runs: Sequence[Run]) -> str:
+    lists = todo.lists(runs)
+    blocks = ("\n".join(_list(party, lists[party.name])) for party in _named(runs) if party.name in lists)
+    return "\n\n".join([table(runs), *blocks])
+
+
+def _list(party: Party, items: Sequence[todo.Item]) -> Iterator[str]:
+    versions = ", ".join(f"{name} {version}" for name, version in party.versions.items())
+    yield f"to do for {party.name}" + (f" ({versions})" if versions else "")
+    for item in items:
+        cell = item.first
+        line = f"  {cell.case.priority} {item.status} in {item.summary}"
+        if cell.outcome.failed:
+            yield from (line, f"     {cell.outcome.detail}", f"     {cell.command}")
+        else:
+            yield f"{line}: {cell.outcome.detail}"

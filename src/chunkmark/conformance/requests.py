@@ -1,0 +1,102 @@
+"""What a writer and a reader are asked to do for a case, and what the reader must then answer."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import product
+from typing import Any
+
+from chunkmark.conformance import metadata, values
+from chunkmark.conformance.cases import Case
+
+Selection = list[tuple[int, int, int]]  # start, stop and step in each dimension
+
+_SECOND_WRITE = 7  # added to the elements' numbers, so that a lost overwrite shows
+
+
+def indices(selection: Sequence[Sequence[int]]) -> Iterator[tuple[int, ...]]:
+    return product(*(range(*part) for part in selection))
+
+
+def extent(selection: Sequence[Sequence[int]]) -> list[int]:
+    return [len(range(*part)) for part in selection]
+
+
+def _sides(case: Case) -> list[tuple[int, int]]:
+    return list(zip(metadata.shape(case), metadata.GRIDS[case.dims].chunk, strict=True))
+
+
+def _written(case: Case) -> list[Selection]:
+    sides = _sides(case)
+    return {
+        "whole": [[(0, length, 1) for length, _ in sides]],
+        # Two blocks that cut through chunks and overlap, and that leave the last chunks missing.
+        "partial": [
+            [(1, min(length, chunk + 1), 1) for length, chunk in sides],
+            [(chunk // 2, min(length, chunk + chunk // 2), 1) for length, chunk in sides],
+        ],
+        # A chunk's worth that ends in the far corner, as when appending.
+        "edge": [[(length - chunk, length, 1) for length, chunk in sides]],
+        "none": [],
+    }[case.write]
+
+
+def selections(case: Case) -> list[Selection]:
+    """The whole is always read, after any part, so that no fault of the writer's lies out of sight."""
+    sides = _sides(case)
+    parts = {
+        "whole": [],
+        "partial": [[(chunk // 2, max(length - 1, chunk), 1) for length, chunk in sides]],
+        "strided": [[(1, length, 3 - axis % 2) for axis, (length, _) in enumerate(sides)]],
+    }
+    return [*parts[case.read], [(0, length, 1) for length, _ in sides]]
+
+
+def _writes(case: Case) -> Iterator[tuple[Selection, dict[tuple[int, ...], Any]]]:
+    shape = metadata.shape(case)
+    strides = [math.prod(shape[axis + 1 :]) for axis in range(case.dims)]
+    for turn, selection in enumerate(_written(case)):
+        numbers = {at: sum(map(int.__mul__, at, strides)) for at in indices(selection)}
+        yield selection, {at: values.element(case, n + turn * _SECOND_WRITE) for at, n in numbers.items()}
+
+
+@cache
+def write(case: Case) -> dict[str, Any]:
+    fill = values.fill(case)
+    return {
+        "op": "write",
+        "case": case.described(),
+        "path": metadata.path(case),
+        "groups": metadata.groups(case),
+        "attributes": metadata.attributes(case),
+        "metadata": metadata.document(case),
+        "fill": None if fill is None else values.packed(case.dtype, [fill]),
+        "writes": [
+            {"selection": where, "shape": extent(where), "data": values.packed(case.dtype, [*block.values()])}
+            for where, block in _writes(case)
+        ],
+    }
+
+
+def read(case: Case) -> dict[str, Any]:
+    return {
+        "op": "read",
+        "case": case.described(),
+        "path": metadata.path(case),
+        "groups": list(metadata.groups(case)),
+        "selections": selections(case),
+    }
+
+
+@cache
+def expected(case: Case) -> dict[str, Any]:
+    stored = {at: value for _, block in _writes(case) for at, value in block.items()}
+    fill, unit = values.fill(case), values.TIME_UNITS.get(case.dtype)
+    blocks = [(extent(where), [stored.get(at, fill) for at in indices(where)]) for where in selections(case)]
+    return {
+        "dtype": "string" if case.dtype in values.TEXTS else f"{case.dtype}[{unit}]" if unit else case.dtype,
+        "shape": metadata.shape(case),
+        "attributes": metadata.attributes(case),
+        "groups": metadata.groups(case),
+        "reads": [{"shape": shape, "data": values.packed(case.dtype, block)} for shape, block in blocks],
+    }
