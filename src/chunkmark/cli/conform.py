@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +44,7 @@ def _names(context: click.Context, option: click.Parameter, texts: Sequence[str]
     return names
 
 
-def _listing(flag: str, metavar: str, text: str) -> Any:
+def _listing(flag: str, metavar: str, text: str) -> Callable[[options.Command], options.Command]:
     return click.option(flag, metavar=f"{metavar},...", multiple=True, callback=_names, help=text)
 
 

@@ -144,7 +144,10 @@ class Adapter:
             raise GuestError(f"it printed a line that is no JSON object: {line[:80]!r}") from None
 
     def _last_words(self, status: int) -> str:
-        self._log.seek(max(self._log_start, os.fstat(self._log.fileno()).st_size - _LAST_WORDS))
-        last = " ".join(self._log.read().decode(errors="replace").split())
+        """An abort gives its reason first, and then a stack. An uncaught exception does the reverse."""
+        size = os.fstat(self._log.fileno()).st_size
+        start = self._log_start if status < 0 else max(self._log_start, size - _LAST_WORDS)
+        printed = os.pread(self._log.fileno(), _LAST_WORDS, start).decode(errors="replace").strip()
         how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
-        return f"the process {how}: {last}".removesuffix(": ")
+        words = printed.partition("\n")[0] if status < 0 else " ".join(printed.split())
+        return f"the process {how}: {words}".removesuffix(": ")

@@ -18,7 +18,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
 
 
 def node(document: Mapping[str, Any]) -> dict[str, Any]:
-    """Of a `zarr.json`, or of a `.zarray` or `.zgroup` to which its `.zattrs` has been added as `attributes`."""
+    """Of a `zarr.json`, or of a `.zarray` or `.zgroup` with its `.zattrs` added as `attributes`."""
     found = {"attributes": {}, **document}
     found.pop("consolidated_metadata", None)  # only a copy of the other documents
     if "shape" in found:

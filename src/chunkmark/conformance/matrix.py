@@ -143,7 +143,7 @@ class Matrix:
         if lack := declared.lack("read", case):
             return Outcome("unsupported", "read", stores.printable(lack))
         try:
-            answer = adapter.ask(requests.read(case) | place)
+            answer = adapter.ask({**requests.read(case), **place})
             found = judge.difference(requests.expected(case), answer, requests.selections(case))
         except (GuestError, judge.MalformedError) as error:
             return self._error("read", error, place)

@@ -20,7 +20,7 @@ def build(workspace: Workspace) -> None:
     months = sorted(records.newest(kept["months"]), key=lambda run: (run.writer.name, run.reader.name))
     details = _Details()
     grids = {"matrix": matrix, "releases": releases, "months": months}
-    context = {name: details.grid(runs) for name, runs in grids.items()}
+    context: dict[str, Any] = {name: details.grid(runs) for name, runs in grids.items()}
     html = pages.render(
         __package__, "conformance.html", **context, todo=todo.lists(matrix), data=details.data
     )

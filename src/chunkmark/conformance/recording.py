@@ -1,4 +1,4 @@
-"""The three records: today's matrix, every release of zarr as a writer, and every month against every month."""
+"""The three records: today's matrix, each release of zarr as a writer, and each month against each month."""
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import product

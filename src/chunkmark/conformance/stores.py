@@ -26,6 +26,7 @@ _NOT_FOR_ADAPTERS = re.compile(r"AWS_.*|.*_PROXY", re.IGNORECASE)
 _NOISE = {
     rf"{re.escape(LOOPBACK)}:\d+": "<server>",
     r"\b0x[0-9a-f]{9,}\b(?!['\"])": "<address>",
+    r"\b[EFIW]\d{4} [\d:.]+ \d+ ": "",  # the time and thread in a line of Abseil's log
     r" \[(source locations|tensorstore_spec)=.*": "",
     r" in [\d.]+[mµn]?s\b|<(Request|Host)Id>.*": "",
 }

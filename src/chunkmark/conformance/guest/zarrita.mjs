@@ -36,6 +36,7 @@ function decoded(hex, dtype) {
 
 const at = (data, i) => (data.get ? data.get(i) : data[i]);
 const put = (data, i, value) => (data instanceof zarr.BoolArray ? data.set(i, value) : (data[i] = value));
+const attributesOf = (node) => node.attrs ?? {};
 const slices = (selection) => selection.map((part) => zarr.slice(...part));
 
 /** Where each element lies in a strided buffer, in C order. */
@@ -87,8 +88,8 @@ async function read({ store, http, path, groups, selections }) {
   const root = zarr.root(http ? new zarr.FetchStore(http) : new FileSystemStore(store));
   const array = await zarr.open(root.resolve(path), { kind: "array" });
   const dtype = array.is("string") || array.is("object") ? "string" : array.dtype;
-  const answer = { dtype, shape: array.shape, attributes: array.attrs, groups: {}, reads: [] };
-  for (const name of groups) answer.groups[name] = (await zarr.open(root.resolve(name), { kind: "group" })).attrs;
+  const answer = { dtype, shape: array.shape, attributes: attributesOf(array), groups: {}, reads: [] };
+  for (const name of groups) answer.groups[name] = attributesOf(await zarr.open(root.resolve(name), { kind: "group" }));
   for (const selection of selections) answer.reads.push(block(await zarr.get(array, slices(selection)), dtype));
   return answer;
 }

@@ -88,19 +88,22 @@ class Chaos:
 
     def _chunks(self) -> Iterator[tuple[str, bytes]]:
         metadata, dtype = self._metadata, protocol.dtype_of(self._request)
-        chunk = (metadata["chunk_grid"]["configuration"] if self._format == 3 else {}).get("chunk_shape")
-        chunk = metadata.get("chunks", chunk)
+        chunk = (
+            metadata["chunks"]
+            if self._format == 2
+            else metadata["chunk_grid"]["configuration"]["chunk_shape"]
+        )
         counts = [math.ceil(length / side) for length, side in zip(metadata["shape"], chunk, strict=True)]
-        values = np.zeros([count * side for count, side in zip(counts, chunk, strict=True)], dtype)
+        values: Any = np.zeros([count * side for count, side in zip(counts, chunk, strict=True)], dtype)
         if (fill := protocol.fill_of(self._request)) is not None:
             values[...] = fill
         elif dtype.kind == "O":
             values[...] = ""
-        written = np.zeros(values.shape, bool)
+        written: Any = np.zeros(values.shape, bool)
         for where, block in protocol.writes(self._request):
             values[(*where, ...)], written[(*where, ...)] = block, True
         if self._format == 2 and values.size and self._maybe():  # what overhangs the edge is undefined
-            inside = np.zeros(values.shape, bool)
+            inside: Any = np.zeros(values.shape, bool)
             inside[(*map(slice, metadata["shape"]), ...)] = True
             values[~inside] = values.flat[self._rng.randrange(values.size)]
         for at, part, used in self._pieces(values, written, chunk):

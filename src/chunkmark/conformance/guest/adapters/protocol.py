@@ -31,12 +31,16 @@ def serve(
     print(json.dumps({"protocol": 1, **declaration}), file=answers, flush=True)
     for line in sys.stdin:
         request = json.loads(line)
+        answer = {}
         try:
-            answer = read(request) if read and request["op"] == "read" else write(request)
+            if read and request["op"] == "read":
+                answer = read(request)
+            else:
+                write(request)
         except BaseException as error:  # a panic in Rust is no Exception
             said = str(error) or str(error.__cause__ or "")
             answer = {"error": f"{type(error).__name__}: {said}".removesuffix(": ")}
-        print(json.dumps({"id": request["id"], **(answer or {})}), file=answers, flush=True)
+        print(json.dumps({"id": request["id"], **answer}), file=answers, flush=True)
 
 
 def dtype_of(request: Request) -> Any:
