@@ -1,0 +1,1 @@
+"""The part of a sweep that runs inside a stack. It imports nothing of Chunkmark's."""

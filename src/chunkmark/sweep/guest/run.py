@@ -1,0 +1,142 @@
+"""One run: write the array, read it back, check it, and read it by each pattern."""
+
+import math
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import dask.array as da
+import numpy as np
+import zarr
+import zarr.codecs
+
+from . import meter, stores, values
+from .clusters import Threads
+from .values import Shape, Source
+
+_COLD_SHARE = 0.9  # of the chunks' bytes that a read must fetch from storage to be called cold
+_CHECKED_AT_ONCE = 1 << 19  # values
+
+
+class Run:
+    def __init__(self, cluster: Threads, place: stores.Place, job: Mapping[str, Any]) -> None:
+        self._cluster, self._place, self._job = cluster, place, job
+        self._array = job["array"]
+        shape, block = tuple(self._array["shape"]), tuple(job["block"])
+        self._source = Source(shape, self._array["dtype"], block, job["sampled"])
+
+    def measure(self) -> dict[str, Any]:
+        self._cluster.on_workers(values.hold, self._source)
+        write = self._write()
+        sizes = self._place.sizes()
+        if isinstance(self._place, stores.Disk):
+            self._place.flush(list(sizes))
+        read = self._read(list(sizes))
+        self._check()
+        patterns = self._patterns()
+        self._cluster.on_workers(values.release)
+        values.release()
+        chunk_bytes = sum(size for key, size in sizes.items() if not key.endswith("zarr.json"))
+        return {
+            "write": write,
+            "read": read,
+            "patterns": patterns,
+            "stored_bytes": sum(sizes.values()),
+            "n_objects": len(sizes),
+            "cold": read["fetched"] > _COLD_SHARE * chunk_bytes,
+        }
+
+    def _write(self) -> dict[str, Any]:
+        source, store, options = self._source, self._place.store(), dict(self._array)
+        chunks = da.core.normalize_chunks(source.block, source.shape)
+        meta = np.empty((0,) * len(source.shape), source.dtype)
+        data = da.map_blocks(values.block, source=source, chunks=chunks, dtype=source.dtype, meta=meta)
+        name, settings = self._job["compressor"] or (None, {})
+        options["compressors"] = name and getattr(zarr.codecs, name)(**settings)
+        options |= {key: tuple(options[key]) for key in ("shape", "chunks", "shards") if options[key]}
+
+        def write() -> None:
+            group = zarr.create_group(store, zarr_format=3, attributes=self._job["attributes"])
+            # A block is a whole number of shards, so no two tasks share one, and no lock is needed.
+            da.store(data, group.create_array(**options), lock=False)
+
+        return self._timed(write)
+
+    def _read(self, keys: list[str]) -> dict[str, Any]:
+        self._evict(keys, self._cluster.on_workers)
+        store = self._place.store()
+        return self._timed(lambda: self._each_block(store, self._source.block, values.dropped))
+
+    def _check(self) -> None:
+        """Every value, in a read of its own. Small blocks are joined, which spares Dask most of its tasks."""
+        cut = self._source
+        while math.prod(cut.block) < _CHECKED_AT_ONCE and max(cut.grid) > 1:
+            axis = cut.grid.index(max(cut.grid))
+            cut = replace(cut, block=(*cut.block[:axis], 2 * cut.block[axis], *cut.block[axis + 1 :]))
+        with stores.undelayed():
+            self._each_block(
+                self._place.store(), cut.block, values.checked_block, source=self._source, cut=cut
+            )
+
+    def _each_block(self, store: Any, block: Shape, function: Callable[..., Any], **arguments: Any) -> None:
+        data = da.from_zarr(self._open(store), chunks=block)
+        meta = np.empty((0,) * data.ndim, bool)
+        data.map_blocks(function, chunks=(1,) * data.ndim, dtype=bool, meta=meta, **arguments).compute()
+
+    def _open(self, store: Any) -> Any:
+        return zarr.open_array(store, path=self._array["name"], mode="r", zarr_format=3)
+
+    def _patterns(self) -> dict[str, dict[str, float | None]]:
+        """The mean of a pattern's reads, each made by zarr alone from an open array, as a viewer's are."""
+        if not self._job["patterns"]:
+            return {}
+        if not values.is_holding():  # until now, only the workers needed the values
+            values.hold(self._source)
+        array, measured = self._open(self._place.store()), {}
+        for name, reads in self._job["patterns"].items():
+            seconds, before = 0.0, stores.requests_so_far()
+            for bounds in reads:
+                region = tuple(slice(*pair) for pair in bounds)
+                touched = values.touched(region, array.shards or array.chunks)
+                keys = [f"{array.path}/{array.metadata.encode_chunk_key(index)}" for index in touched]
+                self._evict(keys, lambda function, paths: function(paths))
+                start = time.perf_counter()
+                found = array[region]
+                seconds += time.perf_counter() - start
+                values.check(found, self._source, region)
+            requests = _requests_since(before)
+            measured[name] = {"wall": seconds / len(reads), "requests": requests and requests / len(reads)}
+        return measured
+
+    def _evict(self, keys: list[str], call: Callable[..., Any]) -> None:
+        if isinstance(self._place, stores.Disk):
+            call(meter.evict, [f"{self._place.location}/{key}" for key in keys])
+
+    def _timed(self, work: Callable[[], object]) -> dict[str, Any]:
+        """Wall time, and the sum of what each process used."""
+        cluster = self._cluster
+        cluster.require_idle()
+        settle(cluster)
+        before = stores.requests_so_far()
+        began = cluster.elsewhere(meter.begin)
+        meter.begin()
+        start = time.perf_counter()
+        work()
+        wall = time.perf_counter() - start
+        here, others = meter.end(), cluster.elsewhere(meter.end)
+        cluster.require_idle()
+        if others.keys() != began.keys():
+            raise RuntimeError("a Dask worker left or was replaced during the run")
+        used = {name: here[name] + sum(other[name] for other in others.values()) for name in here}
+        return {"wall": wall, "requests": _requests_since(before), **used}
+
+
+def settle(cluster: Threads) -> int:
+    """What all processes still hold once they have handed back what they can."""
+    return int(meter.settle() + sum(cluster.elsewhere(meter.settle).values()))
+
+
+def _requests_since(before: int | None) -> int | None:
+    now = stores.requests_so_far()
+    return None if now is None or before is None else now - before

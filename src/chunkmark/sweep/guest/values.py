@@ -1,0 +1,160 @@
+"""The values that a run writes, held ready so that making them is never timed.
+
+Each process that runs tasks holds the array's blocks, and a task hands out a view of one. Of an array beyond
+`HELD_BYTES` only so many blocks are held, and they take turns. No codec looks beyond a chunk, so that makes
+nothing compress better. A check cannot tell two turns of one block apart.
+"""
+
+import itertools
+import math
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import IO, Any
+
+import numpy as np
+
+Shape = tuple[int, ...]
+Region = tuple[slice, ...]
+
+HELD_BYTES = 1 << 25
+_SLAB = 1 << 20  # values that are made at once
+
+_blocks: list[Any] = []
+_sample: list[IO[bytes]] = []  # in a file, so that it takes no part in peak memory
+
+
+class WrongValueError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Source:
+    shape: Shape
+    dtype: str
+    block: Shape
+    sampled: bool = False
+
+    @property
+    def grid(self) -> Shape:
+        return tuple(-(-size // step) for size, step in zip(self.shape, self.block, strict=True))
+
+    def region(self, index: Sequence[int]) -> Region:
+        return tuple(
+            slice(at * step, min((at + 1) * step, size))
+            for at, step, size in zip(index, self.block, self.shape, strict=True)
+        )
+
+
+def touched(region: Region, cell: Sequence[int]) -> Iterator[Shape]:
+    """The cells of a grid that a region reaches into."""
+    return itertools.product(
+        *(range(part.start // step, -(-part.stop // step)) for part, step in zip(region, cell, strict=True))
+    )
+
+
+def receive(sample: bytes) -> None:
+    """Keep boxes of real values, stacked along a first axis, in NumPy's file format."""
+    _sample[:] = [tempfile.TemporaryFile()]  # noqa: SIM115
+    _sample[0].write(sample)
+
+
+def hold(source: Source) -> None:
+    release()
+    boxes = None
+    if source.sampled:
+        _sample[0].seek(0)
+        boxes = np.load(_sample[0])
+    itemsize, count = np.dtype(source.dtype).itemsize, math.prod(source.grid)
+    if math.prod(source.shape) * itemsize <= HELD_BYTES:
+        whole = next(_made(boxes, source.shape, source.dtype, [(0,) * len(source.shape)]))
+        _blocks.extend(whole[source.region(index)].copy() for index in np.ndindex(source.grid))
+        return
+    shape = tuple(map(min, source.block, source.shape))
+    held = max(1, HELD_BYTES // (math.prod(shape) * itemsize))
+    places = np.transpose(np.unravel_index(np.arange(held) * count // held, source.grid))
+    origins = list(map(tuple, (places * source.block).tolist()))
+    _blocks.extend(_made(boxes, shape, source.dtype, origins))
+
+
+def is_holding() -> bool:
+    return bool(_blocks)
+
+
+def release() -> None:
+    _blocks.clear()
+
+
+def block(source: Source, block_id: Shape) -> Any:
+    if not _blocks:
+        raise RuntimeError("a Dask worker joined or was replaced during the run, as happens when one dies")
+    held = _blocks[np.ravel_multi_index(block_id, source.grid) % len(_blocks)]
+    return held[tuple(slice(part.stop - part.start) for part in source.region(block_id))]
+
+
+def check(found: Any, source: Source, region: Region) -> None:
+    """Raise unless these are the region's values. NaN equals NaN."""
+    shape = tuple(part.stop - part.start for part in region)
+    if (found.shape, found.dtype) != (shape, np.dtype(source.dtype)):
+        raise WrongValueError(f"read {found.dtype} {found.shape}, not {source.dtype} {shape}")
+    for index in touched(region, source.block):
+        own = source.region(index)
+        both = [slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(own, region, strict=True)]
+        read, written = found[_within(both, region)], block(source, index)[_within(both, own)]
+        if not np.array_equal(read, written, equal_nan=True):
+            wrong = (read != written) & ((read == read) | (written == written))
+            at = np.unravel_index(np.argmax(wrong), wrong.shape)
+            place = tuple(int(part.start + offset) for part, offset in zip(both, at, strict=True))
+            raise WrongValueError(f"at {place}: wrote {written[at]}, read {read[at]}")
+
+
+def checked_block(found: Any, source: Source, cut: Source, block_id: Shape) -> Any:
+    check(found, source, cut.region(block_id))
+    return dropped(found)
+
+
+def dropped(found: Any) -> Any:
+    """All that is kept of a block that was read, so that memory does not grow with the array."""
+    return np.ones((1,) * found.ndim, bool)
+
+
+def _within(inner: Sequence[slice], outer: Region) -> Region:
+    return tuple(slice(a.start - b.start, a.stop - b.start) for a, b in zip(inner, outer, strict=True))
+
+
+def _made(boxes: Any, shape: Shape, dtype: str, origins: Sequence[Shape]) -> Iterator[Any]:
+    if boxes is None:
+        return (_synthetic(origin, shape, dtype) for origin in origins)
+    return itertools.islice(_assembled(boxes, shape), len(origins))
+
+
+def _synthetic(origin: Shape, shape: Shape, dtype: str) -> Any:
+    """A wave along each axis, and seeded noise."""
+    made, random = np.empty(shape, dtype), np.random.default_rng(origin)
+    level, height, noise = (64, 40, 3) if made.itemsize == 1 else (1000, 600, 20)
+    slab = list(shape)
+    while math.prod(slab) > _SLAB:
+        slab[slab.index(max(slab))] = -(-max(slab) // 2)
+    slabs = Source(shape, dtype, tuple(slab))
+    for region in map(slabs.region, np.ndindex(slabs.grid)):
+        field = level + noise * random.standard_normal(made[region].shape, "float32")
+        for axis, along in enumerate(np.ogrid[region]):
+            field += (height / len(shape) * np.sin((along + origin[axis]) / (11 + 4 * axis))).astype("f4")
+        if made.dtype.kind == "c":
+            field = field + 1j * np.flip(field)
+        made[region] = field > level if made.dtype.kind == "b" else field
+    return made
+
+
+def _assembled(boxes: Any, shape: Shape) -> Iterator[Any]:
+    """Blocks of real values. Other pieces fill what a box cannot; none returns until all are used."""
+    piece = tuple(map(min, shape, boxes.shape[1:]))
+    cut = Source(boxes.shape[1:], boxes.dtype.name, piece)
+    whole_pieces = tuple(size // step for size, step in zip(cut.shape, piece, strict=True))
+    pieces = itertools.cycle(box[cut.region(index)] for index in np.ndindex(whole_pieces) for box in boxes)
+    filled = Source(shape, cut.dtype, piece)
+    while True:
+        made = np.empty(shape, boxes.dtype)
+        for region in map(filled.region, np.ndindex(filled.grid)):
+            made[region] = next(pieces)[_within(region, region)]
+        yield made

@@ -1,0 +1,72 @@
+"""The user's own array, as a model for the one that is swept."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from chunkmark import processes
+from chunkmark.errors import InputError
+from chunkmark.s3 import own_bucket
+from chunkmark.sweep import crew
+from chunkmark.sweep.arrays import Array, dtype_of
+from chunkmark.sweep.codecs import DEFAULT_CODEC, codec_of
+from chunkmark.sweep.layouts import Layout
+from chunkmark.units import human
+
+
+@dataclass(frozen=True)
+class Model:
+    array: Array
+    layout: Layout  # the present one
+    sample: Path
+    notes: list[str]
+
+
+def located(given: str | Path) -> str | Path:
+    """A URL, or a folder that exists. A metadata file stands for its folder."""
+    text = str(given).strip().removeprefix("file://")
+    scheme, is_url, rest = text.partition("://")
+    if is_url:
+        return f"{scheme.lower()}://{rest.rstrip('/')}"
+    path = Path(text).expanduser().resolve()
+    if path.name in ("zarr.json", ".zarray", ".zgroup", ".zattrs"):
+        path = path.parent
+    if not text or not path.is_dir():
+        raise InputError(f"--like {given} is no folder: name a Zarr array or group.")
+    return path
+
+
+def inspect(location: str | Path, endpoint: str | None, python: Path, scratch: Path) -> Model:
+    sample = scratch / "sample.npy"
+    variables: Mapping[str, str] = own_bucket.users_variables(endpoint) | crew.import_path(scratch)
+    command: list[str | Path] = [python, "-P", "-W", "ignore", "-m", f"{crew.PACKAGE}.like", location, sample]
+    done = processes.run(command, env=variables)
+    if done.returncode:
+        cause = done.stderr.strip()[-600:] or f"the reader ended with status {done.returncode}"
+        raise InputError(f"--like {location} cannot be used: {cause}")
+    found = json.loads(done.stdout)
+    array = Array(tuple(found["shape"]), dtype_of(found["dtype"]), found["names"], found["fill_value"])
+    name = f"{location}/{found['path']}".rstrip("/")
+    if found["sampled_bytes"] == array.nbytes:
+        notes = [f"The values are those of {name}."]
+    else:
+        part, whole = human(found["sampled_bytes"], "bytes"), human(array.nbytes, "bytes")
+        notes = [f"The values are a sample of {name}, {part} of {whole}, so stored sizes are estimates."]
+    if found["empty_share"] > 0.5:
+        share = f"{found['empty_share']:.0%}"
+        notes.append(f"{share} of them equal the fill value, and a chunk that has no other is not stored.")
+    codec = _nearest(found["codecs"])
+    if len(found["codecs"]) > 1 or not codec:
+        own = " and ".join(found["codecs"])
+        notes.append(f"Its {own} cannot be swept, so {codec or DEFAULT_CODEC} stands in for that.")
+    shards = tuple(found["shards"]) if found["shards"] else None
+    return Model(array, Layout(tuple(found["chunks"]), shards, codec or DEFAULT_CODEC), sample, notes)
+
+
+def _nearest(steps: list[str]) -> str | None:
+    for step in reversed(steps or ["none"]):
+        with suppress(InputError):
+            return codec_of(step)
+    return None

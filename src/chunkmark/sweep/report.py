@@ -1,0 +1,147 @@
+"""What a sweep leaves behind: the tables, the page, and the text that is printed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from chunkmark.files import write_whole
+from chunkmark.site import pages
+from chunkmark.sweep import advice, arrays, chart, patterns, recipe, tables
+from chunkmark.sweep.advice import Advice, Candidate
+from chunkmark.sweep.arrays import Array, Shape, spelled
+from chunkmark.sweep.layouts import Layout
+from chunkmark.sweep.plan import Plan
+from chunkmark.units import human
+
+PAGE = "benchmark_report.html"
+
+_SUBJECT = ["shape", "dtype", "store", "stack", "tmp_dir_root"]
+_READS = {
+    "cold": "Reads were cold: the files were dropped from the system's cache, and came from the disk.",
+    "warm": "Reads were warm: they could not be shown to come from a disk, and not from the system's cache.",
+    "remote": "Reads came from S3, with nothing cached in the client. The server's own cache was left alone.",
+}
+
+
+@dataclass(frozen=True)
+class Section:
+    """One array in one store. Rows of several sweeps may be reported together, but are never ranked so."""
+
+    rows: pd.DataFrame
+    plan: Plan
+
+    @property
+    def title(self) -> str:
+        array = self.plan.array
+        return f"{' × '.join(map(str, array.shape))} {array.dtype}, {human(array.nbytes, 'bytes')}"  # noqa: RUF001
+
+    @cached_property
+    def advice(self) -> list[Advice]:
+        return advice.advise(self.rows, self.plan.patterns)
+
+    @cached_property
+    def configurations(self) -> list[dict[str, Any]]:
+        records = tables.summary(self.rows).to_dict("records")
+        return [one | {"layout": _layout(one)} for one in records]
+
+    @property
+    def failures(self) -> list[str]:
+        failed = self.rows[self.rows["error"] != ""].to_dict("records")
+        return [
+            f"{_layout(one)}, {one['dask_label']}, repetition {one['repetition']}: {one['error']}"
+            for one in failed
+        ]
+
+    @property
+    def reads(self) -> str:
+        kinds = self.rows.loc[self.rows["error"] == "", "read_cache"].value_counts()
+        if len(kinds) > 1:
+            counts = " and ".join(f"{kind or 'unknown'} in {runs}" for kind, runs in kinds.items())
+            return f"Reads were {counts} of the runs, which favours the warm ones; see the column read_cache."
+        return "" if kinds.empty else _READS.get(kinds.index[0], "")
+
+    @property
+    def cautions(self) -> list[str]:
+        found = list(self.plan.cautions)
+        if self.failures:
+            found.append(
+                f"{len(self.failures)} of {len(self.rows)} runs failed, and are left out of the figures."
+            )
+        if any(not one.is_repeated and one.candidates[1:] for one in self.advice):
+            found.append(
+                "With one repetition the noise is unknown, so nothing is ranked: use --n-reps 3 or more."
+            )
+        return found
+
+    def label(self, one: Candidate) -> str:
+        """Without what all candidates share."""
+        layout = one.layout
+        parts = [spelled(layout.chunks) + (f" in {spelled(layout.shards)}" if layout.shards else "")]
+        parts += [layout.codec] if self.rows["codec"].nunique() > 1 else []
+        parts += [one.dask.short_label] if one.dask and self.rows["dask_label"].nunique() > 1 else []
+        return ", ".join(parts) + (" (present)" if layout == self.plan.present else "")
+
+    def chart(self, found: Advice) -> dict[str, Any]:
+        return chart.chart(found, self.label)
+
+    def code(self, one: Candidate) -> str:
+        """All that it takes to write the Dask array `data` to `store` in this way."""
+        array, address = self.plan.array, self.plan.address
+        parts = [recipe.group_code(array), recipe.layout_code(array, one.layout)]
+        if one.dask:
+            parts.insert(
+                0, recipe.dask_code(one.dask, address if one.dask.label == f"cluster({address})" else None)
+            )
+        return "\n".join(parts)
+
+    def against_present(self, found: Advice) -> str:
+        if not found.is_repeated or not found.candidates[1:]:
+            return ""
+        for one in found.candidates:
+            if one.layout == self.plan.present:
+                if one.is_level:
+                    return "Your present layout is level with the fastest."
+                return f"Your present layout takes {one.mean / found.chosen.mean:.2f} times as long."
+        return ""
+
+    def lines(self) -> Iterator[str]:
+        yield f"Best configurations for {self.title}; {self.plan.facts['Store']}"
+        for found in self.advice:
+            yield ""
+            yield from found.lines()
+            if sentence := self.against_present(found):
+                yield f"  {sentence}"
+        yield ""
+        yield from filter(None, [self.reads, *self.cautions])
+
+
+def write(rows: pd.DataFrame, folder: Path, plan: Plan | None, patch: Shape | None) -> str:
+    """Returns the text. `plan` is that of the suite's last run, but the rows may come from elsewhere."""
+    tables.write(rows, folder)
+    groups = tables.tidy(rows).groupby(_SUBJECT, sort=False)
+    sections = [Section(own, _plan_of(own, plan if len(groups) == 1 else None, patch)) for _, own in groups]
+    context = {"sections": sections, "human": human, "spelled": spelled, "most_bars": chart.MOST_BARS}
+    write_whole(folder / PAGE, pages.render("chunkmark.sweep", "report.html", standalone=True, **context))
+    return "\n".join([*(line for one in sections for line in one.lines()), f"Report: {folder / PAGE}"])
+
+
+def _plan_of(rows: pd.DataFrame, plan: Plan | None, patch: Shape | None) -> Plan:
+    shape, dtype, store, stack, root = rows[_SUBJECT].iloc[0]
+    array = Array(arrays.shape_of(shape, "the shape"), arrays.dtype_of(dtype))
+    if plan and (plan.array.shape, plan.array.dtype, plan.subject) == (
+        array.shape,
+        array.dtype,
+        (store, stack, root),
+    ):
+        return plan
+    found = patterns.patterns(array, patterns.KINDS, patch if len(patch or ()) == len(array.shape) else None)
+    facts = {"Store": f"{store} {root}".strip()} | ({"Stack": stack} if stack else {})
+    return Plan(array, [], found, facts=facts)
+
+
+def _layout(record: dict[str, Any]) -> Layout:
+    return advice.layout_of(record["chunk_shape"], record["shard_shape"], record["codec"])
