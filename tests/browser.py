@@ -29,6 +29,7 @@ DESKTOP, PHONE = (1280, 900), (360, 740)
 _PACKAGES = ("firefox", "geckodriver", "gtk3", "alsa-lib", "dbus", "xorg-libxtst")
 # Vega-Lite says this of every chart that fits its container and has a row for each category.
 _HARMLESS = 'WARN Dropping "fit-y" because spec has discrete height.'
+_UNFINISHED = ".chart:not(.drawn, [hidden] *), [aria-busy=true]"
 _STARTED = pytest.StashKey()
 # A script, stylesheet or picture that fails to load tells only its own element.
 _REPORT_MISSING = """() => addEventListener("error", ({ target }) => {
@@ -84,13 +85,16 @@ class Browser:
     def run(self, script, *arguments):
         return self.driver.execute_script(script, *arguments)
 
+    def pointer(self):
+        return webdriver.ActionChains(self.driver, duration=0)
+
     def wait(self, condition, what="the page"):
         return WebDriverWait(self.driver, 60, 0.05).until(
             lambda _: condition(), f"gave up waiting for {what}"
         )
 
     def settle(self):
-        self.wait(lambda: not self.all(".chart:not(.drawn), [aria-busy=true]") or self._errors(), "charts")
+        self.wait(lambda: not self.all(_UNFINISHED) or self._errors(), "charts")
 
     def all(self, selector):
         return self.driver.find_elements(By.CSS_SELECTOR, selector)

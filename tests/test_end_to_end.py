@@ -5,7 +5,7 @@ import sys
 import zipfile
 
 import pytest
-from conftest import CHECKOUT, User
+from conftest import CHECKOUT, User, contents
 
 from chunkmark import cache
 
@@ -31,6 +31,9 @@ def test_a_wheel_measures_and_publishes_in_an_empty_folder(user, tmp_path):
     assert "Load, 64 MB" in (html / "index.html").read_text()
     assert "zarr 3" in (html / "curve.svg").read_text()
     assert (html / "asv/index.json").exists()
+    assert (html / "conformance.html").exists()
+    assert contents(html / "assets") == contents(CHECKOUT / "src/chunkmark/site/assets")
+    assert "Read every variable" in next(html.glob("machines/*/*time_load*")).read_text()
 
 
 def test_stock_asv_reaches_s3(user):

@@ -1,45 +1,65 @@
-"""Publishing: the front page, its picture, and asv's site."""
+"""Publishing: the front page with all that it leads to, its picture, asv's site and the conformance page."""
 
+from collections.abc import Sequence
+from importlib.resources import files
 from pathlib import Path
 
-import altair as alt
-import jinja2
 import vl_convert
 
-from chunkmark.files import locked, write_whole
+from chunkmark.analysis import findings
+from chunkmark.conformance import page as conformance_page
+from chunkmark.files import locked, naming, write_whole
 from chunkmark.measure.results import ResultsFolder
-from chunkmark.site import asv_site, charts, curves
+from chunkmark.site import addresses, asv_site, charts, curves, export, headline, pages, placing
+from chunkmark.site.curves import History
+from chunkmark.site.machine_pages import MachinePages
+from chunkmark.site.releases import Releases
+from chunkmark.site.sources import Sources
+from chunkmark.site.staging import replacing
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace
-
-_VEGA_LITE = "_".join(alt.SCHEMA_VERSION.split(".")[:2])
-_EXPOSE = "window.vegaEmbed = vegaEmbed;"
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("chunkmark.site", "."), autoescape=True, undefined=jinja2.StrictUndefined
-)
 
 
 def build(workspace: Workspace) -> Path:
     """Returns the front page."""
-    cells = ResultsFolder(workspace.results).cells()
-    locks = {lock.identity: lock for lock in Snapshots(workspace).all()}
-    sections = curves.sections(cells)
-    page = workspace.html / "index.html"
     with locked(workspace.html):
-        if cells:
+        if build_pages(workspace):
             asv_site.build(workspace)
-        specs = [
-            [
-                charts.panel_chart(section, panel, members, locks).properties(width="container").to_dict()
-                for panel, members in section.panels
-            ]
-            for section in sections
-        ]
-        write_whole(workspace.html / "vega.js", vl_convert.javascript_bundle(_EXPOSE, _VEGA_LITE))
-        write_whole(page, _TEMPLATES.get_template("index.html").render(sections=sections, specs=specs))
-        if leading := next((section for section in sections if section.panels), None):
-            figure = charts.picture(leading, locks).to_dict()
-            write_whole(
-                workspace.html / "curve.svg", vl_convert.vegalite_to_svg(figure, vl_version=_VEGA_LITE)
-            )
-    return page
+        conformance_page.build(workspace)
+    return workspace.html / "index.html"
+
+
+def build_pages(workspace: Workspace) -> Sequence[History]:
+    """The front page's files. All is read first, so that a corrupt file leaves the last pages whole."""
+    html, snapshots = workspace.html, Snapshots(workspace)
+    releases = Releases(snapshots.all(), list(snapshots.requirements.since))
+    cells = ResultsFolder(workspace.results).cells()
+    histories = curves.histories(cells, {lock.identity for lock in releases.locks.values()})
+    placed = placing.place(findings.read(workspace.results), releases)
+    sources = Sources(workspace.benchmarks)
+    machines = {history: MachinePages(history, histories, placed, releases, sources) for history in histories}
+    with replacing(html / addresses.MACHINES) as staged:
+        for history, machine in machines.items():
+            (folder := staged / addresses.name(history)).mkdir()
+            for name, text in machine.files():
+                with naming(folder / name):
+                    (folder / name).write_text(text, encoding="utf-8")
+    for asset in (files("chunkmark.site") / "assets").iterdir():
+        write_whole(html / "assets" / asset.name, asset.read_text(encoding="utf-8"))
+    write_whole(html / pages.CHART_LIBRARY, pages.chart_library())
+    write_whole(html / addresses.CSV, export.as_csv(cells))
+    if histories:
+        front = machines[histories[0]].views(root="", folder=f"{addresses.folder(histories[0])}/")
+    else:
+        front = pages.render("chunkmark.site", "front/empty.html", views="")
+    write_whole(html / "index.html", front)
+    _draw_picture(html / "curve.svg", histories, releases)
+    return histories
+
+
+def _draw_picture(path: Path, histories: Sequence[History], releases: Releases) -> None:
+    for history in histories:
+        if panels := headline.picture_panels(history):
+            figure = charts.picture(history, panels, releases)
+            return write_whole(path, vl_convert.vegalite_to_svg(figure, vl_version=pages.vega_lite_version()))
+    return path.unlink(missing_ok=True)

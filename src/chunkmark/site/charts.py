@@ -1,101 +1,186 @@
-"""The curves as Vega-Lite charts: one specification serves the page and the picture."""
+"""Curves as Vega-Lite specifications, which serve both the pages and the picture.
 
+They are plain data: a site has hundreds, and Altair takes a third of a second to check each.
+"""
+
+import math
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
-from itertools import pairwise
+from datetime import date, timedelta
 from typing import Any
 
-import altair as alt
-
 from chunkmark.measure.results import Cell
-from chunkmark.site import curves
-from chunkmark.site.curves import Panel, Section
-from chunkmark.stacks.lock import Lock
-from chunkmark.units import human
+from chunkmark.site import curves, words
+from chunkmark.site.curves import Curve, History
+from chunkmark.site.headline import Panel
+from chunkmark.site.releases import Releases
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-_COLOURS = {
-    "s3fs": "#D55E00",
-    "obstore": "#0072B2",
-    "local": "#009E73",
-    "floor, s3": "#333333",
-    "floor, local": "#999999",
-    "gzip": "#E69F00",
-    "zstd": "#CC79A7",
-    "blosc-zstd": "#56B4E9",
-    "blosc-lz4": "#333333",
+Spec = dict[str, Any]
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart, and a shape for those who see none.
+_BLUE, _GREY = "#1f83c4", "#8a919a"  # of middle brightness, to show in both themes
+STYLES = {
+    "s3fs": ("#D55E00", "circle"),
+    "obstore": (_BLUE, "square"),
+    "local": ("#009E73", "triangle-up"),
+    "floor, s3": (_GREY, "stroke"),
+    "floor, local": ("#009E73", "stroke"),
+    "gzip": ("#E69F00", "circle"),
+    "zstd": ("#CC79A7", "square"),
+    "blosc-zstd": ("#56B4E9", "triangle-up"),
+    "blosc-lz4": (_GREY, "diamond"),
 }
-_SECONDS = "datum.value < 1 ? format(datum.value * 1000, '~g') + ' ms' : format(datum.value, '~g') + ' s'"
-_TICKS = [step * 10.0**power for power in range(-4, 4) for step in (1, 2, 5)]
+_LABELS = {
+    "seconds": "datum.value ? replace(format(datum.value, '~s'), /([a-zµ]?)$/, ' $1s') : '0'",
+    "bytes": "datum.value ? replace(format(datum.value, '~s'), /([a-zA-Z]?)$/, ' $1B') : '0'",
+}
 _MARGIN = timedelta(days=15)
+_WIDE_RANGE = 20  # a workload's own chart starts at 0, unless its values span such a factor
 
 
-def panel_chart(section: Section, panel: Panel, cells: Sequence[Cell], locks: Mapping[str, Lock]) -> Any:
-    zarr = {c.stack: locks[c.identity].pins.get("zarr", "") for c in cells if c.identity in locks}
-    points = [
-        {
-            "date": cell.stack,
-            "series": curves.series_name(cell, panel),
-            "line": number,
-            "value": cell.value,
-            "low": cell.low,
-            "high": cell.high,
-            "median": human(cell.value or 0, "seconds"),
-            "snapshot": f"{cell.stack}, zarr {zarr.get(cell.stack, 'unknown')}",
-        }
-        for number, line in enumerate(curves.lines(cells))
+def _point(cell: Cell, name: str, releases: Releases) -> Spec:
+    text = cell.status if cell.value is None else words.value(cell.value, cell.workload.unit)
+    zarr = releases.pinned(cell.date, "zarr") or "unknown"
+    return {
+        "date": cell.date.isoformat(),
+        "series": name,
+        "result": text,
+        "snapshot": f"{words.month(cell.date)}, zarr {zarr}",
+        "address": f"#{words.month(cell.date)}",
+    }
+
+
+def _x(days: Sequence[date]) -> Spec:
+    is_long = (days[-1] - days[0]).days > 700
+    every = 12 if is_long else 1 + (days[-1] - days[0]).days // 140
+    axis = {"format": "%Y" if is_long else "%Y-%m", "tickCount": {"interval": "month", "step": every}}
+    return {
+        "field": "date",
+        "type": "temporal",
+        "title": None,
+        "scale": {"type": "utc", "domain": [str(days[0] - _MARGIN), str(days[-1] + _MARGIN)]},
+        "axis": axis | {"grid": False, "labelFlush": False},
+    }
+
+
+def _y(bounds: Sequence[float], unit: str, *, is_log: bool) -> Spec:
+    axis: Spec = {"labelExpr": _LABELS[unit]} if unit in _LABELS else {}
+    if is_log:
+        low, high = min(bounds) / 1.25, max(bounds) * 1.5
+        powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)))
+        ticks = [step * 10.0**power for power in powers for step in ((1, 2, 5) if high < low * 500 else (1,))]
+        ticks = [tick for tick in ticks if low <= tick <= high]
+        axis |= {"values": ticks} if len(ticks) > 1 else {"tickCount": 3}
+        scale = {"type": "log", "domain": [low, high], "nice": False}
+    else:
+        scale = {"domain": [min(0, *bounds), max(bounds) * 1.15 or 1], "nice": False}
+        axis |= {"tickCount": 5} | ({"tickMinStep": 1} if unit == "requests" else {})
+    return {"field": "value", "type": "quantitative", "title": None, "scale": scale, "axis": axis}
+
+
+def _chart(series: Mapping[str, Curve], days: Sequence[date], releases: Releases, *, is_log: bool) -> Spec:
+    points: list[Spec] = [
+        _point(cell, name, releases)
+        | {"line": number, "value": cell.value, "low": cell.low, "high": cell.high}
+        for name, curve in series.items()
+        for number, line in enumerate(curves.lines(curve.cells.values()))
         for cell in line
     ]
-    names = [name for name in _COLOURS if any(point["series"] == name for point in points)]
-    days = sorted({cell.date for cell in section.cells})
-    span = [(days[0] - _MARGIN).isoformat(), (days[-1] + _MARGIN).isoformat()]
-    every = 1 + (days[-1] - days[0]).days // 200
-    x = alt.X("date:T", title=None, scale=alt.Scale(type="utc", domain=span)).axis(
-        format="%Y-%m", tickCount={"interval": "month", "step": every}, grid=False
-    )
-    bounds = [min(c.low for c in cells if c.low) / 1.3, max(c.high for c in cells if c.high) * 1.3]
-    ticks = [tick for tick in _TICKS if bounds[0] <= tick <= bounds[1]]
-    y = alt.Y("value:Q", title=None, scale=alt.Scale(type="log", domain=bounds, nice=False)).axis(
-        labelExpr=_SECONDS, values=ticks if len(ticks) > 1 else alt.Undefined
-    )
-    colour = alt.Color("series:N", title=None).scale(domain=names, range=[_COLOURS[name] for name in names])
-    base = alt.Chart(alt.InlineData(values=points)).encode(
-        x=x, color=colour.legend(orient="bottom", symbolOpacity=1, symbolType="circle"), detail="line:N"
-    )
-    dashes = (
-        alt.when("indexof(datum.series, 'floor') == 0").then(alt.value([4, 3])).otherwise(alt.value([1, 0]))
-    )
-    layers = [
-        base.mark_area(opacity=0.18).encode(y="low:Q", y2="high:Q"),
-        base.mark_line(strokeWidth=1.6).encode(y=y, strokeDash=dashes),
-        base.mark_circle(size=22, opacity=1).encode(y=y, tooltip=["snapshot:N", "series:N", "median:N"]),
-        *_major_releases(zarr, x),
+    failed = [
+        _point(cell, name, releases)
+        for name, curve in series.items()
+        for cell in curve.cells.values()
+        if cell.status == "failed"
     ]
-    title = alt.Title(f"{panel.title}, {panel.data[section.size]}", anchor="start", fontSize=14)
-    return alt.layer(*layers).properties(title=title, width=420, height=240)
-
-
-def _major_releases(zarr: Mapping[str, str], x: Any) -> list[Any]:
-    """A mark at each snapshot whose zarr has another major version than the one drawn before it."""
-    majors = [(day, version.partition(".")[0]) for day, version in sorted(zarr.items())]
-    marks = [
-        {"date": day, "text": f"zarr {major}"}
-        for (_, before), (day, major) in pairwise(majors)
-        if major != before
+    bounds = [point[end] for point in points for end in ("low", "high")]
+    unit = next(iter(series.values())).workload.unit
+    colours, shapes = zip(*(STYLES.get(name, (_BLUE, "circle")) for name in series), strict=True)
+    by_series = {"field": "series", "title": None, "legend": None}
+    y = _y(bounds, unit, is_log=is_log and min(bounds) > 0)
+    line = {"y": y, "color": by_series | {"scale": {"domain": list(series), "range": colours}}}
+    line["detail"] = {"field": "line"}
+    dashes = {"condition": {"test": "indexof(datum.series, 'floor') == 0", "value": [4, 3]}, "value": [1, 0]}
+    told = {"tooltip": [{"field": name} for name in ("snapshot", *["series"] * (len(series) > 1), "result")]}
+    layers: list[Spec] = [
+        {
+            "mark": {"type": "area", "opacity": 0.2},
+            "encoding": line | {"y": y | {"field": "low"}, "y2": {"field": "high"}},
+        },
+        {"mark": {"type": "line", "strokeWidth": 1.6}, "encoding": line | {"strokeDash": dashes}},
+        {
+            "name": "points",
+            "mark": {"type": "point", "filled": True, "size": 30, "opacity": 1},
+            "encoding": line
+            | told
+            | {"shape": by_series | {"scale": {"domain": list(series), "range": shapes}}},
+        },
     ]
-    base = alt.Chart(alt.InlineData(values=marks)).encode(x=x)
-    label = base.mark_text(align="left", baseline="top", dx=4, dy=2, color="#555")
-    return [base.mark_rule(color="#888", strokeDash=[2, 2]), label.encode(y=alt.value(0), text="text:N")]
+    if failed:
+        cross = {"type": "text", "text": "\N{MULTIPLICATION SIGN}", "fontSize": 18, "y": "height", "dy": -9}
+        layers.append({"name": "failed", "data": {"values": failed}, "mark": cross, "encoding": told})
+    if majors := releases.majors(days):
+        marks = {"data": {"values": [{"date": str(day), "text": text} for day, text in majors.items()]}}
+        side = {"expr": "indexof(datum.text, 'zarr') == 0 ? 'left' : 'right'"}  # so that neighbours part
+        label = {"type": "text", "baseline": "bottom", "align": side, "y": -3, "fontSize": 11}
+        layers.insert(0, marks | {"mark": {"type": "rule", "color": _GREY, "strokeDash": [2, 3]}})
+        layers.append(marks | {"mark": label, "encoding": {"text": {"field": "text"}}})
+    return {"data": {"values": points}, "encoding": {"x": _x(days)}, "layer": layers, "width": "container"}
 
 
-def picture(section: Section, locks: Mapping[str, Lock]) -> Any:
-    """A section's panels as one figure, which names its machine and link."""
-    charts = [panel_chart(section, panel, cells, locks) for panel, cells in section.panels]
-    title = alt.Title(
-        "The Zarr stack, month by month: time taken, lower is better",
-        subtitle=f"Machine {section.machine} ({section.hardware}); S3 is MinIO with {section.link}.",
-        anchor="start",
-        fontSize=17,
-        offset=14,
-    )
-    return alt.concat(*charts, columns=2, title=title, spacing=24).resolve_scale(color="independent")
+def panel_chart(panel: Panel, releases: Releases) -> Spec:
+    days = sorted({day for curve in panel.series.values() for day in curve.cells})
+    return _chart(panel.series, days, releases, is_log=True) | {"height": 230}
+
+
+def workload_chart(curve: Curve, releases: Releases) -> Spec | None:
+    """Each month has a bar to click, and the parameter `picked` shows one. None if there is no value."""
+    if not curve.points:
+        return None
+    is_log = max(curve.points.values()) > _WIDE_RANGE * min(curve.points.values())
+    spec = _chart({"": curve}, list(curve.cells), releases, is_log=is_log)
+    picked = {"condition": {"test": "datum.address == picked", "value": 0.25}, "value": 0}
+    months = {
+        "name": "months",
+        "data": {"values": [_point(cell, "", releases) for cell in curve.cells.values()]},
+        "mark": {
+            "type": "rule",
+            "color": _GREY,
+            "cursor": "pointer",
+            "strokeWidth": {"expr": f"min(24, width / {len(curve.cells)})"},
+        },
+        "encoding": {
+            "opacity": picked,
+            "tooltip": [{"field": "snapshot"}, {"field": "result"}],
+        },
+    }
+    return spec | {
+        "layer": [*spec["layer"], months],
+        "params": [{"name": "picked", "value": ""}],
+        "height": 280,
+    }
+
+
+def picture(history: History, panels: Sequence[Panel], releases: Releases) -> Spec:
+    """The panels as one figure with legends, which names its machine and link."""
+    charts = []
+    for panel in panels:
+        chart = panel_chart(panel, releases)
+        legend = {"orient": "bottom", "symbolOpacity": 1, "symbolStrokeWidth": 1.6, "labelFontSize": 12}
+        for layer in chart["layer"]:
+            for channel in layer.get("encoding", {}).keys() & {"color", "shape"}:
+                layer["encoding"][channel]["legend"] = legend
+        charts.append(chart | {"title": {"text": panel.title, "fontSize": 14}, "width": 420})
+    cells = [cell for panel in panels for curve in panel.series.values() for cell in curve.cells.values()]
+    title = {
+        "text": "The Zarr stack, month by month: time taken, lower is better",
+        "subtitle": f"Machine {history.machine} ({words.hardware(cells)}); {words.link(history.link)}.",
+        "fontSize": 17,
+        "offset": 14,
+    }
+    return {
+        "concat": charts,
+        "columns": 2,
+        "spacing": 24,
+        "title": title,
+        "resolve": {"scale": {"color": "independent", "shape": "independent"}},
+        "config": {"title": {"anchor": "start"}},
+    }

@@ -1,81 +1,137 @@
-"""From cells to the lines of the front page."""
+"""From cells to curves. Two values are joined or divided only if one sitting on one machine measured both."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
 from itertools import groupby
 
-from chunkmark.measure.catalogue import SIZES, is_floor
+from chunkmark.analysis import steps
+from chunkmark.measure.catalogue import Workload
 from chunkmark.measure.machine import REFERENCE
 from chunkmark.measure.results import Cell
 from chunkmark.s3.link import LinkSettings
 
+Sitting = tuple[str, str, int]  # its name, CPU and cores
+Points = Mapping[date, float]
 
-@dataclass(frozen=True)
-class Panel:
-    title: str
-    benchmarks: tuple[str, ...]
-    series: str  # the parameter whose values get a line each
-    data: Mapping[str, str]  # how much it handles, by size
-
-
-_DATASET = {"small": "64 MB", "full": "1 GB"}
-_CHUNK = {"small": "17 MB", "full": "219 MB"}
-_STEP = "xarray_workflow."
-PANELS = (
-    Panel("Open", (f"{_STEP}Open.time_open",), "store", _DATASET),
-    Panel("Load", (f"{_STEP}Load.time_load", f"{_STEP}LoadFloor.time_floor"), "store", _DATASET),
-    Panel("Write", (f"{_STEP}Write.time_to_zarr", f"{_STEP}WriteFloor.time_floor"), "store", _DATASET),
-    Panel("Decode", ("chunk_decode.Decode.time_decode",), "codec", _CHUNK),
-)
+WINDOW = 3  # a level is the median of so many months
+THRESHOLD, COUNT_THRESHOLD = 0.2, 0.05  # the least change worth a reader's time
+_ENOUGH = 0.8  # of the values that the fullest history has, for another to lead
 
 
-@dataclass(frozen=True)
-class Section:
-    """What one machine measured at one size, under one link."""
-
-    machine: str
-    link: LinkSettings
-    size: str
-    cells: Sequence[Cell]
-
-    @property
-    def hardware(self) -> str:
-        kinds = {f"{cell.note.cores} cores of {cell.note.cpu}" for cell in self.cells if cell.note}
-        return " and ".join(sorted(kinds)) or "hardware not recorded"
-
-    @property
-    def failures(self) -> list[Cell]:
-        return [cell for cell in self.cells if cell.status == "failed"]
-
-    @property
-    def panels(self) -> list[tuple[Panel, list[Cell]]]:
-        """The panels that have something to draw, with their cells."""
-        chosen = ((p, [c for c in self.cells if c.workload.name in p.benchmarks]) for p in PANELS)
-        return [(panel, cells) for panel, cells in chosen if any(cell.value for cell in cells)]
-
-
-def sections(cells: Iterable[Cell]) -> list[Section]:
-    """The recorded history first, and in it the larger size."""
-    grouped: defaultdict[tuple[str, LinkSettings, str], list[Cell]] = defaultdict(list)
-    for cell in cells:
-        grouped[cell.machine, cell.link, cell.workload.size].append(cell)
-    return sorted(
-        (Section(*key, members) for key, members in grouped.items()),
-        key=lambda s: (s.machine != REFERENCE, s.machine, bool(s.link.variables), -SIZES.index(s.size)),
-    )
-
-
-def series_name(cell: Cell, panel: Panel) -> str:
-    name = str(cell.workload.params[panel.series])
-    return f"floor, {name}" if is_floor(cell.workload.name) else name
+def sitting(cell: Cell) -> Sitting:
+    """Plain asv records none, so its results count as one."""
+    return (cell.note.sitting, cell.note.cpu, cell.note.cores) if cell.note else ("", "", 0)
 
 
 def lines(cells: Iterable[Cell]) -> Iterator[list[Cell]]:
     """Stretches that may be joined: one workload in one sitting, with no skip or failure between."""
     ordered = sorted(cells, key=lambda cell: (cell.workload.label, cell.date))
-    for (_, status, _), line in groupby(
-        ordered, lambda cell: (cell.workload.label, cell.status, cell.note and cell.note.sitting)
-    ):
+    for (_, status, _), line in groupby(ordered, lambda c: (c.workload.label, c.status, sitting(c))):
         if status == "ok":
             yield list(line)
+
+
+def level(points: Points, days: Iterable[date]) -> float:
+    return statistics.median(points[day] for day in days)
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """One workload on one machine and link."""
+
+    workload: Workload
+    cells: Mapping[date, Cell]  # oldest first
+
+    @cached_property
+    def sitting(self) -> Sitting | None:
+        """That of the whole curve. Results keep one value a month, so it is the one that still holds the
+        most months, and the newest of equals. A month added later, or a renewal cut short, stands apart."""
+        months = Counter(sitting(cell) for cell in self.cells.values() if cell.status == "ok")
+        return max(months, key=lambda one: (months[one], one), default=None)
+
+    @cached_property
+    def points(self) -> Points:
+        """The values of the whole curve."""
+        whole = (cell for cell in self.cells.values() if sitting(cell) == self.sitting)
+        return {cell.date: cell.value for cell in whole if cell.value is not None}
+
+    @property
+    def apart(self) -> list[date]:
+        """The months whose values come from other sittings."""
+        return [day for day, cell in self.cells.items() if cell.status == "ok" and day not in self.points]
+
+    @property
+    def threshold(self) -> float:
+        return COUNT_THRESHOLD if self.workload.is_count else THRESHOLD
+
+    @cached_property
+    def noise(self) -> float:
+        """The size of step, as in `steps.size`, up to which two values do not differ."""
+        return steps.least_step(list(self.points.values()), self.threshold)
+
+    def is_noise(self, before: float, after: float) -> bool:
+        return steps.size(before, after) <= self.noise
+
+    @property
+    def ends(self) -> tuple[list[date], list[date]]:
+        """The first and the last months, which overlap only if there is just one."""
+        days = list(self.points)
+        count = max(1, min(WINDOW, len(days) // 2))
+        return days[:count], days[-count:]
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """What one machine measured under one link."""
+
+    machine: str
+    link: LinkSettings
+    curves: Mapping[str, Curve]  # by the workload's label
+
+    @cached_property
+    def cells(self) -> list[Cell]:
+        return [cell for curve in self.curves.values() for cell in curve.cells.values()]
+
+    @cached_property
+    def days(self) -> list[date]:
+        return sorted({cell.date for cell in self.cells})
+
+    @property
+    def newest(self) -> date:
+        """The month that most of its curves have got to."""
+        return statistics.median_low([max(curve.cells) for curve in self.curves.values()])
+
+    def of(self, benchmark: str, **params: object) -> list[Curve]:
+        named = (curve for curve in self.curves.values() if curve.workload.name == benchmark)
+        return [curve for curve in named if params.items() <= curve.workload.params.items()]
+
+
+def histories(cells: Iterable[Cell], locked: Collection[str]) -> Sequence[History]:
+    """The front page's comes first: of those that are about complete, the one that reaches furthest.
+
+    `locked` has the identities of the snapshots. A result that lost its lock yields to one that has it.
+    """
+    grouped: defaultdict[tuple[str, LinkSettings], dict[str, dict[date, Cell]]] = defaultdict(dict)
+    for cell in cells:
+        months = grouped[cell.machine, cell.link].setdefault(cell.workload.label, {})
+        if cell.date not in months or cell.identity in locked:
+            months[cell.date] = cell
+    found = [
+        History(*place, {label: _curve(months) for label, months in workloads.items()})
+        for place, workloads in grouped.items()
+    ]
+    sizes = {history: sum(len(curve.points) for curve in history.curves.values()) for history in found}
+    enough = _ENOUGH * max(sizes.values(), default=0)
+    return sorted(
+        found,
+        key=lambda h: (sizes[h] >= enough, not h.link.variables, h.newest, h.machine == REFERENCE, sizes[h]),
+        reverse=True,
+    )
+
+
+def _curve(months: Mapping[date, Cell]) -> Curve:
+    return Curve(next(iter(months.values())).workload, dict(sorted(months.items())))

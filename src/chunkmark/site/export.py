@@ -43,11 +43,11 @@ def as_csv(cells: Iterable[Cell]) -> str:
     writer.writeheader()
     for fields in map(row, cells):
         fields["params"] = json.dumps(fields["params"])
-        writer.writerow({name: _inert(value) for name, value in fields.items()})
+        writer.writerow({name: inert(value) for name, value in fields.items()})
     return text.getvalue()
 
 
-def _inert(value: object) -> object:
+def inert(value: object) -> object:
     """A spreadsheet would run text that starts like a formula; an apostrophe keeps it text."""
     if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
         return f"'{value}"

@@ -1,12 +1,15 @@
 """What all our pages share: their frame, their stylesheet and the script that draws their charts."""
 
+import functools
 import re
-from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
 
 import jinja2
 from markupsafe import Markup
+
+from chunkmark import cache
+from chunkmark.files import write_whole
 
 CHART_LIBRARY = "vega.js"  # beside a page that has charts and does not stand alone
 
@@ -16,6 +19,11 @@ def render(package: str, template: str, /, *, standalone: bool = False, **contex
 
     A standalone page has no navigation and needs no other file.
     """
+    return _templates(package).get_template(template).render(context, standalone=standalone)
+
+
+@functools.cache
+def _templates(package: str) -> jinja2.Environment:
     loaders = [jinja2.PackageLoader(package, "."), jinja2.PackageLoader("chunkmark.site", "shared")]
     templates = jinja2.Environment(
         loader=jinja2.ChoiceLoader(loaders),
@@ -25,14 +33,17 @@ def render(package: str, template: str, /, *, standalone: bool = False, **contex
         lstrip_blocks=True,
     )
     templates.globals |= {
-        "standalone": standalone,
-        "template_name": template,
         "chunkmark_version": version("chunkmark"),
-        "shared_file": lambda name: _inline((files("chunkmark.site") / "shared" / name).read_text("utf-8")),
+        "shared_file": _shared_file,
         "chart_library": lambda: _inline(chart_library()),
         "chart_library_file": CHART_LIBRARY,
     }
-    return templates.get_template(template).render(context)
+    return templates
+
+
+@functools.cache
+def _shared_file(name: str) -> Markup:
+    return _inline((files("chunkmark.site") / "shared" / name).read_text(encoding="utf-8"))
 
 
 def vega_lite_version() -> str:
@@ -42,11 +53,14 @@ def vega_lite_version() -> str:
     return "_".join(altair.SCHEMA_VERSION.split(".")[:2])
 
 
-@cache
 def chart_library() -> str:
-    import vl_convert
+    """Bundling takes seconds, so the result is kept with the other programs."""
+    path = cache.folder("programs") / f"vega-{version('vl-convert-python')}-{version('altair')}.js"
+    if not path.exists():
+        import vl_convert
 
-    return vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;", vega_lite_version())
+        write_whole(path, vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;", vega_lite_version()))
+    return path.read_bytes().decode()
 
 
 def _inline(code: str) -> Markup:

@@ -1,8 +1,9 @@
 // Draws Vega-Lite specifications in the page's colours, and again when the reader's theme changes.
-// A chart's element has the class "drawn" once it is complete.
+// A chart's element gets the class "drawn" once it is complete.
 const Charts = (() => {
   "use strict";
   const shown = new Map();
+  const listeners = [];
 
   function theme() {
     const style = getComputedStyle(document.body);
@@ -33,6 +34,7 @@ const Charts = (() => {
     shown.get(element)?.result.finalize();
     shown.set(element, { spec, result });
     element.classList.add("drawn");
+    for (const listener of listeners) listener(result.view);
     forgetRemoved();
   }
 
@@ -44,11 +46,19 @@ const Charts = (() => {
     }
   }
 
-  // Draws what the `chart` macro left within an element.
+  // Draws what the `chart` macro left within an element. A hidden chart has no width yet, so it waits.
   function drawWithin(root) {
     for (const data of root.querySelectorAll(".chart > script")) {
+      if (data.closest("[hidden]")) continue;
       draw(data.parentElement, JSON.parse(data.textContent));
+      data.remove();
     }
+  }
+
+  // Hands over Vega's view of each chart, now and whenever one is drawn.
+  function onDrawn(listener) {
+    listeners.push(listener);
+    for (const { result } of shown.values()) listener(result.view);
   }
 
   dark.addEventListener("change", () => {
@@ -56,5 +66,5 @@ const Charts = (() => {
     for (const [element, { spec }] of shown) draw(element, spec);
   });
   drawWithin(document);
-  return { draw, drawWithin };
+  return { draw, drawWithin, onDrawn };
 })();

@@ -1,0 +1,45 @@
+"""Where each page lies under html/. An address depends on names alone, so a shared link keeps working."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from urllib.parse import quote, urlencode
+
+from chunkmark.measure.catalogue import Workload
+from chunkmark.site.curves import History
+
+MACHINES = "machines"
+CSV = "results.csv"
+
+
+def _file_name(text: str) -> str:
+    """Readable, and safe in a path and a URL. The digest keeps apart names that would read the same."""
+    readable = re.sub(r"[^A-Za-z0-9_.]+", "-", text).strip("-.")[:100]
+    return f"{readable}-{hashlib.sha1(text.encode()).hexdigest()[:6]}"
+
+
+def name(history: History) -> str:
+    text = " ".join([history.machine, *history.link.arguments])
+    return text if re.fullmatch(r"[a-z0-9][a-z0-9_.-]*", text) else _file_name(text)
+
+
+def folder(history: History) -> str:
+    return f"{MACHINES}/{name(history)}"
+
+
+def workload_page(label: str) -> str:
+    """Within a history's folder."""
+    return f"{_file_name(label)}.html"
+
+
+def in_asv(workload: Workload, history: History, histories: Iterable[History]) -> str:
+    """The same graph in asv's site, which would show every machine and link that its address leaves open."""
+    variables = sorted({name for other in histories for name in other.link.variables})
+    choices = zip(workload.benchmark["param_names"], workload.choice, strict=False)
+    query = {
+        "machine": history.machine,
+        **{f"env-{name}": history.link.variables.get(name, "[none]") for name in variables},
+        **{f"p-{name}": shown for name, shown in choices},
+        "x-axis-scale": "date",
+    }
+    return f"asv/index.html#{quote(workload.name)}?{urlencode(query)}"

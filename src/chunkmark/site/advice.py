@@ -1,0 +1,181 @@
+"""What to set today, from the newest snapshot in which a question's options were all measured."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+
+from chunkmark.measure.catalogue import SIZES
+from chunkmark.measure.results import Cell
+from chunkmark.site import headline
+from chunkmark.site.curves import Curve, History, sitting
+
+
+@dataclass(frozen=True)
+class Question:
+    place: str
+    title: str
+    task: str  # what the workload does; {size} is the climate dataset's
+    benchmark: str
+    parameter: str
+    options: Mapping[object, str]  # each with the code that chooses it; gains are against the first
+    fixed: Mapping[str, object] = field(default_factory=dict)
+
+
+def _setting(name: str, choices: Sequence[int]) -> dict[object, str]:
+    return {choice: f'zarr.config.set({{"{name}": {choice}}})' for choice in choices}
+
+
+_PIPELINES: dict[object, str] = {
+    "default": "",
+    "fused": 'zarr.config.set({"codec_pipeline.path": "zarr.core.codec_pipeline.FusedCodecPipeline"})',
+    "zarrs": 'zarr.config.set({"codec_pipeline.path": "zarrs.ZarrsCodecPipeline"})',
+}
+_STORES: dict[object, str] = {
+    "s3fs": "",
+    "obstore": "remote = obstore.store.from_url(url)\nstore = zarr.storage.ObjectStore(remote)",
+}
+_LIBRARIES: dict[object, str] = dict.fromkeys(("zarr-python", "zarrs", "tensorstore", "icechunk"), "")
+_CONCURRENCY = _setting("async.concurrency", (10, 64, 256)) | {10: ""}
+_WORKERS = _setting("threading.max_workers", (1, 4))
+LOCAL, S3 = "On a local disk", "On S3"
+
+QUESTIONS = (
+    *(
+        Question(
+            LOCAL,
+            f"Codec pipeline to {verb}",
+            f"{verb} a 67 MB sharded array",
+            f"settings.Pipeline{verb.title()}.time_{verb}",
+            "pipeline",
+            _PIPELINES,
+        )
+        for verb in ("read", "write")
+    ),
+    Question(
+        LOCAL,
+        "Threads: threading.max_workers",
+        "read 64 chunks of 1 MB",
+        "settings.MaxWorkers.time_read",
+        "workers",
+        _WORKERS,
+    ),
+    *(
+        Question(
+            LOCAL,
+            f"Library or store to {verb}",
+            f"{verb} 67 MB in 1 MB chunks",
+            f"implementations.{verb.title()}.time_{verb}",
+            "implementation",
+            _LIBRARIES,
+        )
+        for verb in ("read", "write")
+    ),
+    *(
+        Question(
+            S3,
+            f"Store to {verb}",
+            f"{verb} {{size}} with xarray",
+            f"xarray_workflow.{name}",
+            "store",
+            _STORES,
+        )
+        for verb, name in (
+            ("open", "Open.time_open"),
+            ("load", "Load.time_load"),
+            ("write", "Write.time_to_zarr"),
+        )
+    ),
+    *(
+        Question(
+            S3,
+            f"async.concurrency with {store}",
+            "read 256 chunks of 16 kB",
+            "settings.Concurrency.time_read",
+            "concurrency",
+            _CONCURRENCY,
+            {"store": store},
+        )
+        for store in ("obstore", "s3fs")
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    code: str
+    curve: Curve
+    cell: Cell
+
+    @property
+    def value(self) -> float:
+        return self.cell.value or 0
+
+    def ties_with(self, other: "Option") -> bool:
+        """Whether they differ by no more than either curve's noise, or their quartiles overlap."""
+        faster, slower = sorted((self.cell, other.cell), key=lambda cell: cell.value or 0)
+        is_noise = any(option.curve.is_noise(self.value, other.value) for option in (self, other))
+        return is_noise or (faster.high or 0) >= (slower.low or 0)
+
+
+@dataclass(frozen=True)
+class Advice:
+    question: Question
+    task: str
+    day: date
+    options: Sequence[Option]  # the one that gains are against comes first
+
+    @property
+    def measured(self) -> list[Option]:
+        """Fastest first."""
+        return sorted((one for one in self.options if one.cell.status == "ok"), key=lambda one: one.value)
+
+    @property
+    def unmeasured(self) -> list[str]:
+        return [name for name in map(str, self.question.options) if all(name != o.name for o in self.options)]
+
+    @property
+    def is_one_sitting(self) -> bool:
+        return len({sitting(one.cell) for one in self.measured}) == 1
+
+    @property
+    def is_comparable(self) -> bool:
+        """Sittings on the same kind of hardware are, with a warning."""
+        return len({sitting(one.cell)[1:] for one in self.measured}) == 1
+
+    @property
+    def best(self) -> list[Option]:
+        """The fastest, and those that tie with it."""
+        return (
+            [one for one in self.options if one in self.measured and one.ties_with(self.measured[0])]
+            if self.is_comparable
+            else []
+        )
+
+    @property
+    def usual(self) -> Option:
+        return self.options[0]
+
+    @property
+    def is_gain(self) -> bool:
+        return bool(self.best) and self.usual not in self.best
+
+
+def answer(question: Question, history: History) -> Advice | None:
+    """At the larger size, where there are two. None unless the first option and another have a value."""
+    for size in reversed(SIZES):
+        curves = (c for c in history.of(question.benchmark, **question.fixed) if c.workload.size == size)
+        offered = {curve.workload.params[question.parameter]: curve for curve in curves}
+        known = [(choice, offered[choice]) for choice in question.options if choice in offered]
+        if not known or known[0][0] != next(iter(question.options)):
+            continue
+        for day in sorted(set.intersection(*(set(curve.cells) for _, curve in known)), reverse=True)[:1]:
+            options = [Option(str(c), question.options[c], curve, curve.cells[day]) for c, curve in known]
+            advice = Advice(question, question.task.format(size=headline.DATASET[size]), day, options)
+            if advice.usual in advice.measured and len(advice.measured) > 1:
+                return advice
+    return None
+
+
+def answers(history: History) -> list[Advice]:
+    return [advice for question in QUESTIONS if (advice := answer(question, history))]

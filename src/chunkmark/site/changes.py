@@ -1,0 +1,166 @@
+"""What got worse or better, and whether it still stands.
+
+A finding is a confirmed change. A step in a curve that no finding explains is a suspected one.
+"""
+
+import math
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+
+from packaging.version import Version
+
+from chunkmark.analysis import steps
+from chunkmark.analysis.findings import Finding
+from chunkmark.measure.catalogue import is_floor
+from chunkmark.s3.link import LinkSettings
+from chunkmark.site import words
+from chunkmark.site.curves import THRESHOLD, WINDOW, Curve, History, level
+from chunkmark.site.placing import Placed
+from chunkmark.site.releases import Move, Releases
+
+_REMNANT = 0.1  # of a step, on a log scale: a loss of 200 times is undone once less than 1.7 is left
+
+
+@dataclass(frozen=True)
+class Change:
+    label: str  # the workload's
+    unit: str
+    before: float
+    after: float
+    day: date | None  # the first snapshot that has it, if any has
+    moves: Sequence[Move]  # the culprits or, for a suspicion, the tracked packages that moved
+    check: str
+    finding: Finding | None = None
+    stands: bool = True
+    undone_by: "Change | None" = None
+    latest: tuple[date, float, float] | None = None  # the curve's last month, with its level before and then
+
+    @property
+    def shift(self) -> float:
+        return _shift(self.before, self.after)
+
+    @property
+    def is_worse(self) -> bool:
+        return self.after > self.before
+
+    @property
+    def is_commit(self) -> bool:
+        return any(move.is_commit for move in self.moves)
+
+
+def _shift(before: float, after: float) -> float:
+    """A step's size, which is above 0 for a loss."""
+    return math.copysign(steps.size(before, after), after - before)
+
+
+def _levels(curve: Curve | None, day: date | None) -> tuple[float, float] | None:
+    """The curve's level before this snapshot, and from it on. A count needs no median."""
+    if not curve or not day:
+        return None
+    width = 1 if curve.workload.is_count else WINDOW
+    before = [other for other in curve.points if other < day][-width:]
+    after = [other for other in curve.points if other >= day][:width]
+    return (level(curve.points, before), level(curve.points, after)) if before and after else None
+
+
+def suspected(curve: Curve, link: LinkSettings, releases: Releases) -> Iterator[Change]:
+    """The steps that last: one odd month raises no suspicion, unless it is the newest."""
+    workload, days, values = curve.workload, list(curve.points), list(curve.points.values())
+    if is_floor(workload.name):
+        return
+    size = [] if workload.size == "small" else ["--size", workload.size]
+    arguments = [*size, "--bench", workload.pattern, *link.arguments]
+    for left, right, _ in steps.suspects(list(values), curve.threshold):
+        levels = _levels(curve, days[right])
+        assert levels
+        if _shift(*levels) * math.copysign(1, values[right] - values[left]) > curve.noise:
+            months = f"{words.month(days[left])}..{words.month(days[right])}"
+            moves = releases.moves(days[left], days[right])
+            check = shlex.join(["chunkmark", "blame", months, *arguments])
+            yield Change(workload.label, workload.unit, *levels, days[right], moves, check)
+
+
+def _confirmed(placed: Placed) -> Change:
+    finding = placed.finding
+    before, after = finding["values"]
+    return Change(
+        finding["workload"],
+        finding["unit"],
+        before,
+        after,
+        placed.day,
+        placed.culprits,
+        finding["check"],
+        finding,
+        stands=not placed.is_overtaken,
+    )
+
+
+def _order(change: Change) -> tuple[date, bool, list[Version], str]:
+    """By snapshot; within one, or after the last, by release; then commits as they were found."""
+    found = change.finding["found"] if change.finding else ""
+    versions = [move.version for move in change.moves if move.version]
+    return change.day or date.max, change.is_commit, [] if change.is_commit else versions, found
+
+
+def _judged(change: Change, later: Iterable[Change], curve: Curve | None) -> Change:
+    """A change stands until a later one takes it back, or the curve has clearly returned without one."""
+    size, sign = abs(change.shift), math.copysign(1, change.shift)
+    threshold = math.log1p(curve.threshold if curve else THRESHOLD)
+    least = max(min(threshold, size / 2), size * _REMNANT)
+    levels, left, last_step = _levels(curve, change.day), change.shift, change.day
+    for other in later:
+        if other.is_commit != change.is_commit or (other.is_commit and not other.stands):
+            continue  # users get nothing from a commit until it is released
+        if levels and other.day != change.day and (then := _levels(curve, other.day)):
+            left, last_step = _shift(levels[0], then[1]), other.day
+        else:
+            left += other.shift
+        if other.is_worse != change.is_worse and sign * left < least:
+            return replace(change, stands=False, undone_by=other)
+    if not (curve and levels and last_step):
+        return change
+    recent = [day for day in curve.points if day >= last_step][-1 if curve.workload.is_count else -WINDOW :]
+    now = level(curve.points, recent)
+    has_faded = size > curve.noise and sign * _shift(levels[0], now) < least
+    return replace(change, stands=change.stands and not has_faded, latest=(recent[-1], levels[0], now))
+
+
+def of_workload(
+    curve: Curve | None, placed: Iterable[Placed], link: LinkSettings, releases: Releases
+) -> list[Change]:
+    """Oldest first."""
+    found = [_confirmed(one) for one in placed]
+    for step in suspected(curve, link, releases) if curve else ():
+        if not any((known.day, known.is_worse) == (step.day, step.is_worse) for known in found):
+            found.append(step)
+    found.sort(key=_order)
+    return [_judged(change, found[at + 1 :], curve) for at, change in enumerate(found)]
+
+
+def of_history(
+    history: History, others: Iterable[History], placed: Iterable[Placed], releases: Releases
+) -> list[Change]:
+    """Largest first.
+
+    A finding is a paired comparison, and holds beyond its machine. Whether it still stands is told by the
+    longest curve of its workload, which may be another machine's.
+    """
+    link = (history.link.latency_ms, history.link.bandwidth_mbps)
+    placed = [one for one in placed if (one.finding["latency_ms"], one.finding["bandwidth_mbps"]) == link]
+    peers = [history, *(other for other in others if other.link == history.link)]
+    found: list[Change] = []
+    for label in dict.fromkeys([*history.curves, *(one.finding["workload"] for one in placed)]):
+        mine = [one for one in placed if one.finding["workload"] == label]
+        own = history.curves.get(label)
+        curves = [peer.curves[label] for peer in peers if label in peer.curves and peer.curves[label].points]
+        witness = max(curves, key=lambda curve: (len(curve.points), max(curve.points)), default=own)
+        changes = of_workload(own, mine, history.link, releases)
+        if mine and witness is not own:
+            judged = of_workload(witness, mine, history.link, releases)
+            changes = [change for change in changes if not change.finding]
+            changes += [replace(change, latest=None) for change in judged if change.finding]
+        found += changes
+    return sorted(found, key=lambda change: -abs(change.shift))

@@ -1,0 +1,85 @@
+"""A history's changes and failures, grouped as the front page lists them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from chunkmark.site.changes import Change
+from chunkmark.site.curves import History
+from chunkmark.site.table import message
+
+
+@dataclass(frozen=True)
+class Group:
+    """Changes that came together, largest first."""
+
+    changes: Sequence[Change]
+    hints: Sequence[Change] = ()  # for suspicions: findings of the same month and direction, one a culprit
+
+    @property
+    def largest(self) -> Change:
+        return self.changes[0]
+
+
+def _groups(changes: Iterable[Change], hints: Sequence[Group] = ()) -> list[Group]:
+    """By month and, where they are known, by culprits. The newest come first."""
+    grouped = defaultdict(list)
+    for change in changes:
+        culprits = tuple(move.release for move in change.moves) if change.finding else ()
+        grouped[change.day or date.max, culprits].append(change)
+    return [
+        Group(grouped[key], [hint.largest for hint in hints if hint.largest.day == key[0]])
+        for key in sorted(grouped, reverse=True)
+    ]
+
+
+@dataclass(frozen=True)
+class Side:
+    """The losses, or the gains, that still stand."""
+
+    confirmed: Sequence[Group]
+    suspected: Sequence[Group]
+
+    @classmethod
+    def of(cls, changes: Iterable[Change], *, is_worse: bool) -> "Side":
+        alike = [change for change in changes if change.is_worse == is_worse]
+        confirmed = [change for change in alike if change.finding]
+        suspected = [change for change in alike if not change.finding and change.stands]
+        return cls(_groups(c for c in confirmed if c.stands), _groups(suspected, _groups(confirmed)))
+
+    @property
+    def counts(self) -> tuple[int, int]:
+        """Of the confirmed changes and the suspected ones."""
+        return sum(len(g.changes) for g in self.confirmed), sum(len(g.changes) for g in self.suspected)
+
+    @property
+    def largest(self) -> Change | None:
+        """Of the confirmed changes that a release brought."""
+        released = (group.largest for group in self.confirmed if not group.largest.is_commit)
+        return max(released, key=lambda change: abs(change.shift), default=None)
+
+    @property
+    def widest(self) -> list[Group]:
+        """The months of suspicions, those that touch the most workloads first."""
+        return sorted(self.suspected, key=lambda group: -len(group.changes))
+
+
+@dataclass(frozen=True)
+class Failure:
+    label: str
+    message: str
+    days: Sequence[date]
+    is_current: bool  # it fails in its curve's last month
+
+
+def failures(history: History) -> list[Failure]:
+    """One for each workload and message, those that still happen first."""
+    found = []
+    for label, curve in history.curves.items():
+        days = defaultdict(list)
+        for cell in curve.cells.values():
+            if cell.status == "failed":
+                days[message(cell)].append(cell.date)
+        found += [Failure(label, text, when, when[-1] == max(curve.cells)) for text, when in days.items()]
+    return sorted(found, key=lambda failure: (failure.is_current, failure.days[-1]), reverse=True)

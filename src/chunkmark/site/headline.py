@@ -1,0 +1,110 @@
+"""The open, load and write curves, and their overall factors."""
+
+import statistics
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from chunkmark.measure.catalogue import SIZES, is_floor
+from chunkmark.site import words
+from chunkmark.site.curves import Curve, History, level
+
+DATASET = {"small": "64 MB", "full": "1 GB"}
+_CHUNK = {"small": "17 MB", "full": "219 MB"}
+_STEPS = {
+    "Open": ("Open.time_open",),
+    "Load": ("Load.time_load", "LoadFloor.time_floor"),
+    "Write": ("Write.time_to_zarr", "WriteFloor.time_floor"),
+}
+_STORES = ("s3fs", "obstore", "local")
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A store's first months against its last. With a single month there is no `before`."""
+
+    store: str
+    curve: Curve
+    before: float | None
+    after: float
+    early: Sequence[date]
+    late: Sequence[date]
+    against: str  # the store that `before` is of
+
+    @property
+    def periods(self) -> tuple[str, str]:
+        return words.period(self.early), words.period(self.late)
+
+    @property
+    def tone(self) -> str:
+        return words.tone(self.before or self.after, self.after)
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    series: Mapping[str, Curve]
+
+    @property
+    def factors(self) -> list[Factor]:
+        return [self._factor(store) for store in _STORES if store in self.series]
+
+    @property
+    def floors(self) -> dict[str, tuple[Curve, float]]:
+        """Each with its median."""
+        floors = {name: curve for name, curve in self.series.items() if is_floor(curve.workload.name)}
+        return {name: (curve, level(curve.points, curve.points)) for name, curve in floors.items()}
+
+    @property
+    def mixes_hardware(self) -> bool:
+        return len({curve.sitting[1:] for curve in self.series.values() if curve.sitting}) > 1
+
+    def _factor(self, store: str) -> Factor:
+        """obstore came later than s3fs, and is set against it if one sitting measured both."""
+        curve, s3fs, against = self.series[store], self.series.get("s3fs"), store
+        if store == "obstore" and s3fs and s3fs.sitting == curve.sitting:
+            against = "s3fs" if min(s3fs.points) < min(curve.points) else store
+        early, late = self.series[against].ends[0], curve.ends[1]
+        before = level(self.series[against].points, early) if early != late else None
+        return Factor(store, curve, before, level(curve.points, late), early, late, against)
+
+
+def _panel(title: str, history: History, benchmarks: Sequence[str], size: str, parameter: str) -> Panel:
+    series = {
+        f"{'floor, ' if is_floor(name) else ''}{curve.workload.params[parameter]}": curve
+        for name in benchmarks
+        for curve in history.of(name, size=size)
+        if curve.points
+    }
+    return Panel(title, series)
+
+
+def steps(history: History) -> dict[str, list[Panel]]:
+    """The panels of each size that has any. The size with more curves comes first, else the larger."""
+    found = {}
+    for size in reversed(SIZES):
+        panels = (
+            _panel(
+                f"{step}, {DATASET[size]}", history, [f"xarray_workflow.{n}" for n in names], size, "store"
+            )
+            for step, names in _STEPS.items()
+        )
+        if drawn := [panel for panel in panels if panel.factors]:
+            found[size] = drawn
+    return dict(sorted(found.items(), key=lambda item: -sum(len(panel.factors) for panel in item[1])))
+
+
+def trends(panels: Sequence[Panel]) -> list[Factor]:
+    return [factor for panel in panels for factor in panel.factors if factor.before is not None]
+
+
+def usual_periods(factors: Sequence[Factor]) -> tuple[str, str] | None:
+    """Those that most factors share. The page names any others."""
+    return statistics.mode(factor.periods for factor in factors) if factors else None
+
+
+def picture_panels(history: History) -> list[Panel]:
+    """The leading size's steps, and the decoding of a chunk."""
+    size, panels = next(iter(steps(history).items()), ("small", []))
+    decode = _panel(f"Decode, {_CHUNK[size]}", history, ["chunk_decode.Decode.time_decode"], size, "codec")
+    return [*panels, decode] if decode.series else panels

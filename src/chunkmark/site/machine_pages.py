@@ -1,0 +1,79 @@
+"""The pages of one history: its views, the data behind two of them, and a page for each workload."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+from chunkmark.site import addresses, advice, changes, charts, digest, headline, pages, table, words
+from chunkmark.site.curves import COUNT_THRESHOLD, THRESHOLD, Curve, History
+from chunkmark.site.placing import Placed
+from chunkmark.site.releases import Releases
+from chunkmark.site.sources import Sources
+
+_UP = "../../"  # from a history's folder to html/
+
+
+class MachinePages:
+    def __init__(
+        self,
+        history: History,
+        histories: Sequence[History],
+        findings: Sequence[Placed],
+        releases: Releases,
+        sources: Sources,
+    ) -> None:
+        self._history = history
+        self._releases = releases
+        self._sources = {label: sources.of(curve.workload) for label, curve in history.curves.items()}
+        self._changes = changes.of_history(history, histories, findings, releases)
+        self._render = partial(
+            pages.render,
+            "chunkmark.site",
+            history=history,
+            hardware=words.hardware(history.cells),
+            histories=histories,
+            releases=releases,
+            sources=self._sources,
+            addresses=addresses,
+            words=words,
+        )
+
+    def files(self) -> Iterator[tuple[str, str]]:
+        """The names and texts of the history's folder."""
+        yield "index.html", self.views(root=_UP, folder="")
+        summaries = {label: source.summary for label, source in self._sources.items()}
+        yield "table.js", table.script(self._history, self._releases, summaries)
+        for label, curve in self._history.curves.items():
+            yield addresses.workload_page(label), self._workload(curve)
+
+    def views(self, *, root: str, folder: str) -> str:
+        """`root` and `folder` lead from the page to html/ and to the history's folder."""
+        return self._render("front/index.html", root=root, folder=folder, views="", **self._facts)
+
+    @cached_property
+    def _facts(self) -> dict[str, Any]:
+        return {
+            "sizes": headline.steps(self._history),
+            "headline": headline,
+            "panel_chart": partial(charts.panel_chart, releases=self._releases),
+            "styles": charts.STYLES,
+            "losses": digest.Side.of(self._changes, is_worse=True),
+            "gains": digest.Side.of(self._changes, is_worse=False),
+            "past": [change for change in self._changes if not change.stands],
+            "failures": digest.failures(self._history),
+            "answers": advice.answers(self._history),
+            "shades": table.SHADES,
+            "thresholds": [round(100 * share) for share in (THRESHOLD, COUNT_THRESHOLD)],
+        }
+
+    def _workload(self, curve: Curve) -> str:
+        return self._render(
+            "front/workload.html",
+            root=_UP,
+            folder="",
+            views="index.html",
+            curve=curve,
+            spec=charts.workload_chart(curve, self._releases),
+            changes=[change for change in self._changes if change.label == curve.workload.label],
+            message=table.message,
+        )

@@ -1,0 +1,87 @@
+"""Which releases came with which snapshot."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import cache
+from itertools import pairwise
+
+from packaging.version import InvalidVersion, Version
+
+from chunkmark.site import words
+from chunkmark.stacks.lock import Lock
+
+
+def as_version(text: str | None) -> Version | None:
+    try:
+        return None if text is None or words.is_commit(text) else Version(text)
+    except InvalidVersion:
+        return None
+
+
+@dataclass(frozen=True)
+class Move:
+    package: str
+    before: str | None
+    after: str | None
+
+    def __str__(self) -> str:
+        return f"{self.package} {words.version(self.before)} \N{RIGHTWARDS ARROW} {words.version(self.after)}"
+
+    @property
+    def release(self) -> str:
+        return f"{self.package} {words.version(self.after)}"
+
+    @property
+    def version(self) -> Version | None:
+        """The release that it moved to, unless that is a commit or nothing."""
+        return as_version(self.after)
+
+    @property
+    def is_commit(self) -> bool:
+        return words.is_commit(self.after or "")
+
+
+class Releases:
+    def __init__(self, locks: Iterable[Lock], tracked: Sequence[str]) -> None:
+        self.locks = {lock.date: lock for lock in sorted(locks, key=lambda lock: lock.date)}
+        self.tracked = tracked
+        self.moves = cache(self._moves)  # each workload's page asks for every month
+
+    def pinned(self, day: date, package: str) -> str | None:
+        return self.locks[day].pins.get(package) if day in self.locks else None
+
+    def knows(self, *days: date) -> bool:
+        return all(day in self.locks for day in days)
+
+    def before(self, day: date) -> date | None:
+        return max((other for other in self.locks if other < day), default=None)
+
+    def _moves(self, before: date, after: date, *, tracked: bool = True) -> list[Move]:
+        """Of the tracked packages, in their order, or of the others. It takes both locks to know any."""
+        if not self.knows(before, after):
+            return []
+        differing = self.locks[before].differences(self.locks[after])
+        names = [n for n in self.tracked if n in differing] if tracked else differing
+        return [
+            Move(name, self.pinned(before, name), self.pinned(after, name))
+            for name in names
+            if (name in self.tracked) == tracked
+        ]
+
+    def first_with(self, releases: Mapping[str, Version]) -> date | None:
+        """The first snapshot that holds all these releases, or later ones."""
+        for day, lock in self.locks.items():
+            if all(name in lock.pins and Version(lock.pins[name]) >= v for name, v in releases.items()):
+                return day
+        return None
+
+    def majors(self, days: Sequence[date]) -> dict[date, str]:
+        """Those of these snapshots that bring a major release of zarr or numpy."""
+        marks: dict[date, list[str]] = {}
+        for package in ("zarr", "numpy"):
+            known = [(day, Version(pin).major) for day in days if (pin := self.pinned(day, package))]
+            for (_, before), (day, major) in pairwise(known):
+                if major != before:
+                    marks.setdefault(day, []).append(f"{package} {major}")
+        return {day: ", ".join(names) for day, names in sorted(marks.items())}

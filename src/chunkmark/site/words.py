@@ -1,0 +1,99 @@
+"""How the pages word months, changes and conditions."""
+
+from collections.abc import Iterable, Sequence
+from datetime import date
+
+from chunkmark.analysis.findings import Finding
+from chunkmark.measure.results import Cell
+from chunkmark.s3.link import LinkSettings
+from chunkmark.units import human
+
+TIMES = "\N{MULTIPLICATION SIGN}"
+_SAME = "no change"
+_SINGULARS = {"requests": "request", "copies": "copy"}
+
+
+def month(day: date) -> str:
+    """A snapshot of another day than the first keeps its day."""
+    return day.isoformat().removesuffix("-01") if day.day == 1 else day.isoformat()
+
+
+def period(days: Sequence[date]) -> str:
+    return " to ".join(dict.fromkeys((month(days[0]), month(days[-1]))))
+
+
+def value(amount: float, unit: str) -> str:
+    text = human(amount, unit).replace(" us", " \N{MICRO SIGN}s")
+    if unit not in _SINGULARS:
+        return text
+    return f"{text} {_SINGULARS[unit] if text == '1' else unit}"
+
+
+def factor(ratio: float) -> str:
+    """A ratio or its inverse, whichever is above 1."""
+    size = max(ratio, 1 / ratio)
+    return f"{size:.1f}{TIMES}" if size < 9.95 else f"{size:,.0f}{TIMES}"
+
+
+def directions(unit: str) -> tuple[str, str]:
+    """The words for worse and for better."""
+    if unit in _SINGULARS:
+        return f"more {unit}", f"fewer {unit}"
+    return {"seconds": ("slower", "faster"), "bytes": ("larger", "smaller")}.get(unit, ("higher", "lower"))
+
+
+def change(before: float, after: float, unit: str) -> str:
+    """As in "2.0x slower". Beside a zero there is no factor."""
+    if before == after:
+        return _SAME
+    if min(before, after) <= 0:
+        return directions(unit)[after < before]
+    size = factor(after / before)
+    return _SAME if size == factor(1) else f"{size} {directions(unit)[after < before]}"
+
+
+def since(before: float, after: float, unit: str, day: date) -> str:
+    """As in "2.0x slower than in 2025-01"."""
+    text = change(before, after, unit)
+    return f"{text} {'since' if text == _SAME else 'than in'} {month(day)}"
+
+
+def evidence(finding: Finding) -> str:
+    """How sure a finding's factor is."""
+    where = cores(finding["cores"], finding["cpu"])
+    if finding["exact"]:
+        return "An exact count."
+    if not finding["low"] or finding["low"] <= 0:
+        return f"Over {finding['pairs']} pairs on {where}."
+    least, most = sorted((finding["low"], finding["high"]), reverse=finding["ratio"] < 1)
+    return f"Between {factor(least)} and {factor(most)}, over {finding['pairs']} pairs on {where}."
+
+
+def tone(before: float, after: float) -> str:
+    """The class that colours a change. Lower is better."""
+    if change(before, after, "") == _SAME:
+        return "quiet"
+    return "worse" if after > before else "better"
+
+
+def version(text: str | None) -> str:
+    return "absent" if text is None else text[:8] if is_commit(text) else text
+
+
+def is_commit(text: str) -> bool:
+    return len(text) == 40
+
+
+def cores(count: int, cpu: str) -> str:
+    return f"{count} {'core' if count == 1 else 'cores'} of {cpu}"
+
+
+def hardware(cells: Iterable[Cell]) -> str:
+    kinds = sorted({cores(cell.note.cores, cell.note.cpu) for cell in cells if cell.note})
+    if len(kinds) > 2:
+        return f"{len(kinds)} kinds of hardware"
+    return " and ".join(kinds) or "unrecorded hardware"
+
+
+def link(settings: LinkSettings) -> str:
+    return f"S3 is {settings}" if settings.url else f"S3 is MinIO with {settings}"

@@ -1,0 +1,66 @@
+"""Made-up results and findings, for the dashboard's rules."""
+
+from datetime import date
+
+from conftest import CHECKOUT
+
+from chunkmark.measure import catalogue
+from chunkmark.measure.results import Cell, ResultsFolder
+from chunkmark.measure.sidecar import Note
+from chunkmark.s3.link import LinkSettings
+from chunkmark.site import curves
+from chunkmark.site.releases import Releases
+from chunkmark.stacks.lock import Lock
+
+BENCHMARKS = ResultsFolder(CHECKOUT / "results").benchmarks()
+WORKLOADS = {workload.label: workload for workload in catalogue.workloads(BENCHMARKS.values())}
+TIMED, COUNTED = "indexing.Small.time_read", "settings.Client.track_gets('s3fs')"
+LINK = LinkSettings()
+
+
+def day(month):
+    return date(2025, month, 1)
+
+
+# Month N of 2025 has zarr 3.N.0.
+RELEASES = Releases([Lock(day(month), {"zarr": f"3.{month}.0"}) for month in range(1, 13)], ["zarr"])
+
+
+def cells(label, values, *, start=1, machine="box", sitting="one", cpu="c", link=LINK, spread=0.0):
+    """A value, or a status, for each month from `start` on."""
+    found = []
+    for month, given in enumerate(values, start):
+        status, value = (given, None) if isinstance(given, str) else ("ok", given)
+        note = Note(label, "1", status, "why", sitting, 2, 2, cpu, 2, link.latency_ms, None, value)
+        bounds = (None, None) if value is None else (value * (1 - spread), value * (1 + spread))
+        found.append(Cell(day(month), "", machine, link, WORKLOADS[label], status, value, *bounds, note))
+    return found
+
+
+def histories(*groups):
+    return curves.histories([cell for group in groups for cell in group], ())
+
+
+def finding(old, new, ratio, before, after, *, label=TIMED, **fields):
+    """zarr is the culprit. A stack given as a number is that month's snapshot."""
+    before, after = (str(day(end)) if isinstance(end, int) else end for end in (before, after))
+    return {
+        "workload": label,
+        "unit": WORKLOADS[label].unit,
+        "before": before,
+        "after": after,
+        "culprits": [{"package": "zarr", "from": old, "to": new}],
+        "verdict": "worse" if ratio > 1 else "better",
+        "values": [1.0, ratio],
+        "ratio": ratio,
+        "low": ratio * 0.98,
+        "high": ratio * 1.02,
+        "exact": False,
+        "pairs": 4,
+        "check": f"chunkmark compare {before} {after}",
+        "found": after[:10],
+        "cpu": "c",
+        "cores": 2,
+        "latency_ms": 30.0,
+        "bandwidth_mbps": None,
+    } | fields

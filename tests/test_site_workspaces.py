@@ -1,0 +1,142 @@
+"""The dashboard of other workspaces: empty, or with one snapshot, a second machine or hostile text."""
+
+import csv
+import shutil
+
+import pytest
+from browser import PHONE
+from conftest import CHECKOUT, contents
+from made_up import BENCHMARKS, TIMED, WORKLOADS, finding
+
+from chunkmark.analysis import findings
+from chunkmark.errors import ChunkmarkError
+from chunkmark.measure import catalogue
+from chunkmark.measure.outcome import Outcome
+from chunkmark.measure.results import ResultsFolder
+from chunkmark.s3.link import LinkSettings
+from chunkmark.site import addresses
+from chunkmark.site.build import build, build_pages
+from chunkmark.stacks import lock
+from chunkmark.workspace import Workspace
+
+pytest_plugins = ["browser"]
+
+S3FS, OBSTORE = (f"xarray_workflow.Load.time_load('small', '{store}')" for store in ("s3fs", "obstore"))
+HOSTILE = "=1+1 </script><img src=x onerror=console.error(1)> {{ 7 * 7 }}"
+ODD = BENCHMARKS[TIMED] | {"name": "odd.Odd.time_it", "params": [[repr(HOSTILE)]], "param_names": ["p"]}
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    ResultsFolder(tmp_path / "results").save_benchmarks([*BENCHMARKS.values(), ODD])
+    return Workspace(tmp_path)
+
+
+def record(workspace, workload, values, *, start=1, machine="box", sitting="one", cpu="c"):
+    """A time, or a failure's message, for each month of 2025 from `start` on."""
+    facts = {"sitting": sitting, "rounds": 2, "rounds_planned": 2, "cpu": cpu, "cores": 2}
+    for month, value in enumerate(values, start):
+        outcome = Outcome("failed", message=value) if isinstance(value, str) else Outcome("ok", [value], 1)
+        entry = (WORKLOADS.get(workload) if isinstance(workload, str) else workload, outcome)
+        ResultsFolder(workspace.results).save(
+            lock.read(CHECKOUT / f"envs/2025-{month:02}-01.txt"),
+            machine,
+            LinkSettings(),
+            [(*entry, facts | {"latency_ms": 30, "bandwidth_mbps": None})],
+        )
+
+
+def view(browser, name):
+    browser.run("location.hash = arguments[0]", name)
+    browser.one(f"[data-view={name.partition('?')[0]}]:not([hidden])")
+    browser.settle()
+    assert not browser.scrolls_sideways(), name
+    return browser.texts("main")[0]
+
+
+def test_an_empty_workspace_says_how_to_begin(tmp_path, browser):
+    browser.open(build(Workspace(tmp_path)), size=PHONE)
+    assert "Nothing is recorded" in browser.texts("main")[0]
+    assert not browser.scrolls_sideways()
+    browser.one('a[href="conformance.html"]').click()
+    browser.wait(lambda: browser.texts("[aria-current]") == ["Conformance"])
+
+
+def test_a_single_snapshot_shows_its_times_and_claims_no_trend(workspace, browser):
+    record(workspace, S3FS, [0.5])
+    build_pages(workspace)
+    browser.open(workspace.html / "index.html")
+    assert browser.texts(".step tr") == ["s3fs 500 ms"]
+    assert len(browser.all(".points_marks path")) == 1
+    assert "no trend yet" in browser.texts(".lede")[0]
+    assert "None. Gains None." in view(browser, "changes")
+    assert "1 of 1 workloads" in view(browser, "workloads")
+    assert "Only one snapshot" in view(browser, "compare")
+    assert "chunkmark run" in view(browser, "settings")
+
+
+def test_machines_sittings_and_hardware_are_kept_apart(workspace, browser):
+    record(workspace, S3FS, [1.0, 1.0, 1.0, 2.0], machine="reference")
+    record(workspace, S3FS, [4.0, 4.0], machine="github", cpu="slow")
+    record(workspace, S3FS, [40.0], start=3, machine="github", cpu="slow", sitting="two")
+    record(workspace, OBSTORE, [1.0, 1.0], machine="github", cpu="fast", sitting="three")
+    findings.add(workspace.results, [finding("3.4.2", "99.0", 3, "2026-12-01", "2026-12-26")])
+    build_pages(workspace)
+    browser.open(workspace.html / "index.html", "#compare?from=2025-01&to=2025-03")
+    assert browser.texts(".sides tbody td") == ["1 s", "1 s", "no change"]
+
+    browser.one(".choices a:not([aria-current])").click()
+    browser.wait(lambda: browser.texts(".choices [aria-current]") == ["github"])
+    browser.settle()
+    assert browser.texts(".sides tbody td") == [
+        "4 s",
+        "40 s",
+        "different sittings",
+        "1 s",
+        "not measured",
+        "",
+    ]
+    view(browser, "workloads")
+    kinds = [link.get_attribute("class") for link in browser.all(".heat td a")]
+    assert kinds == ["shade0", "shade0", "apart", "shade0", "shade0", "absent"]
+    assert "No advice: different hardware" in view(browser, "settings")
+    assert "zarr 3.4.2 → 99.0, in no snapshot yet, found 2026-12-26" in view(browser, "changes")
+    assert "different hardware" in view(browser, "overview")
+    assert browser.texts(".step td b") == ["no change", "no change"]
+    assert len(browser.all(".mark-line path")) == 3
+
+
+def test_names_and_messages_stay_text(workspace, browser):
+    (odd,) = catalogue.workloads([ODD])
+    record(workspace, odd, [1.0, 3.0, HOSTILE], machine="<b>my box", cpu=HOSTILE)
+    hostile = finding(HOSTILE, "3.0.0", 3, 1, 2, workload=odd.label, check=HOSTILE, cpu=HOSTILE)
+    findings.add(workspace.results, [hostile])
+    build_pages(workspace)
+    browser.open(workspace.html / "index.html", size=PHONE)
+    assert browser.texts(".machine b") == ["<b>my box"]
+    for name in ("overview", "changes", "compare", "workloads"):
+        assert HOSTILE in view(browser, name).replace("Machine <b>my box: 2 cores of " + HOSTILE, "")
+    assert not browser.all("img")
+    browser.one(".heat .failed").click()
+    browser.one(".chart.drawn")
+    assert (browser.texts("h1"), browser.texts(".message")) == ([odd.label], [HOSTILE])
+    assert not browser.all("img") and not browser.scrolls_sideways()
+    assert browser.one("a[download]").get_attribute("href") == (workspace.html / "results.csv").as_uri()
+    with (workspace.html / "results.csv").open(newline="") as file:
+        *_, last = csv.DictReader(file)
+    assert last["message"] == last["cpu"] == f"'{HOSTILE}"
+
+
+def test_publishing_again_drops_old_pages_and_a_corrupt_file_leaves_the_last_ones(workspace):
+    record(workspace, TIMED, [1.0])
+    record(workspace, TIMED, [1.0], machine="gone")
+    build_pages(workspace)
+    shutil.rmtree(workspace.results / "gone")
+    build_pages(workspace)
+    pages = {path.relative_to(workspace.html / "machines") for path in workspace.html.glob("machines/*/*")}
+    assert set(map(str, pages)) == {"box/index.html", "box/table.js", f"box/{addresses.workload_page(TIMED)}"}
+    before = contents(workspace.html)
+    (workspace.results / "findings.jsonl").write_text("{")
+    with pytest.raises(ChunkmarkError, match=r"findings\.jsonl is corrupt"):
+        build(workspace)
+    assert contents(workspace.html) == before
