@@ -27,9 +27,11 @@ def up_to(rank: int, zarr_format: Value) -> Options:
     return every | {"format": [zarr_format]}
 
 
-def possible(options: Options) -> list[Pair]:
+def uncovered(found: Iterable[Case], options: Options) -> list[Pair]:
+    """The pairs that a valid case could hold, and that none of these exercises."""
+    covered = {pair for case in found for pair in exercised(case.choices)}
     choices = [(axis, value) for axis, values in options.items() for value in values]
-    pairs = (pair for pair in combinations(choices, 2) if pair[0][0] != pair[1][0])
+    pairs = (pair for pair in combinations(choices, 2) if pair[0][0] != pair[1][0] and pair not in covered)
     return [pair for pair in pairs if not axes.conflict(dict(pair)) and _completed(dict(pair), options)]
 
 
@@ -50,8 +52,7 @@ def additions(existing: Iterable[Case]) -> list[Case]:
     for (rank, priority), zarr_format in product(enumerate(PRIORITIES), AXES["format"]):
         options = up_to(rank, zarr_format)
         earlier = (case for case in found if case.priority <= priority and case.format == zarr_format)
-        covered = {pair for case in earlier for pair in exercised(case.choices)}
-        lacking = [pair for pair in possible(options) if pair not in covered]
+        lacking = uncovered(earlier, options)
         while lacking:
             climbs = [_climb(lacking[0], set(lacking), options, rng) for _ in range(_STARTS)]
             _, best = max(climbs, key=lambda climb: climb[0])

@@ -54,7 +54,8 @@ class Implementations:
         """Each once. A range of dates stands for its months."""
         found: list[Implementation] = []
         for text in texts:
-            if text.lower() not in self.own and not Path(text).is_file() and names.ends(text):
+            is_one = text.lower() in self.own or _NAME.fullmatch(text) or os.path.isfile(text)  # noqa: PTH113
+            if not is_one and names.ends(text):
                 found += [self.zarr_in(lock) for lock in self.stacks.select([text])]
             else:
                 found.append(self.get(text))
@@ -86,7 +87,8 @@ class Implementations:
                 pinned if rest else kind, pinned, pinned.replace("@", " "), partial(_zarrita, pinned)
             )
         lock = self.stacks.get(f"{kind}=={rest}" if sign == "==" else rest or "latest")
-        pinned = lock.name if sign == "==" or kind == "zarr" else f"{kind}@{lock.name}"
+        implied = match[1] if (match := _NAME.fullmatch(lock.name)) else "zarr"
+        pinned = lock.name if implied == kind else f"{kind}@{lock.name}"
         return self._python(kind, lock, pinned if rest else kind, pinned)
 
     def _stack(self, text: str) -> Lock:

@@ -25,7 +25,7 @@ PARTS: tuple[Part, ...] = get_args(Part)
 FORMAT = 1
 
 _MOST_BYTES = 20_000_000
-_DAY, _RELEASE = r"\d{4}-\d\d-\d\d", r"\d{1,4}(\.\d{1,4}){1,3}"
+_DAY, _RELEASE = r"\d{4}-\d\d-\d\d", r"[0-9]{1,4}(\.[0-9]{1,4}){0,3}(\.post[0-9]{1,4})?"
 _NAME = r"[a-z0-9][a-z0-9.@=-]{0,59}"
 _PARTIES = {"matrix": (_NAME, _NAME), "releases": (f"zarr=={_RELEASE}", _NAME), "months": (_DAY, _DAY)}
 

@@ -107,6 +107,6 @@ def unpacked(dtype: str, data: Any) -> list[Any]:
     if dtype in TEXTS:
         if not isinstance(data, list):
             raise TypeError("strings must come as a list")
-        return data
+        return list(data)
     rows = struct.iter_unpack("<" + CODES[dtype], bytes.fromhex(data))
     return [complex(*row) if len(row) == 2 else row[0] for row in rows]

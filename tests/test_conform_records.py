@@ -1,0 +1,195 @@
+import json
+from dataclasses import replace
+from datetime import date
+from itertools import product
+
+import pytest
+from conftest import contents
+
+from chunkmark.conformance import cases, implementations, recording, records, todo
+from chunkmark.conformance.cells import Outcome, Party, Run
+from chunkmark.conformance.implementations import Implementation
+from chunkmark.errors import InputError
+from chunkmark.stacks import dates
+from chunkmark.stacks.environment import BuildError
+from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.workspace import Workspace
+
+DAY = date(2026, 12, 1)
+PLAIN, GZIP, BIG = map(cases.parse, ["v3-int32-1d", "v2-int32-1d-gzip", "v3-int32-1d-big"])
+PASS, WRONG = Outcome("pass", "read"), Outcome("wrong", "read", "at (1,): expected 2, read 3")
+
+
+def party(name):
+    return Party(name, name, {name.partition("==")[0]: "1.0"})
+
+
+def run(writer, reader, outcomes, day=DAY):
+    return Run(day, party(writer), party(reader), outcomes)
+
+
+def test_a_record_of_format_1_stays_readable(tmp_path):
+    lines = [
+        '{"format":1}',
+        '{"cases":["v3-int32-1d","v2-int32-1d-gzip"]}',
+        '{"party":{"name":"a","pinned":"a","versions":{"a":"1.0"}}}',
+        '{"outcome":["pass","read",""]}',
+        '{"outcome":["wrong","read","at (1,): expected 2, read 3"]}',
+        '{"run":{"day":"2026-12-01","writer":0,"reader":0,"outcomes":[0,1]}}',
+    ]
+    runs = [run("a", "a", {PLAIN: PASS, GZIP: WRONG})]
+    assert records.text(runs).splitlines() == lines
+    (tmp_path / "matrix.jsonl").write_text("\ufeff" + "\r\n\r\n".join(lines), encoding="utf-8")
+    assert records.read(tmp_path, "matrix") == runs
+
+
+def test_taking_adds_and_drops_nothing(tmp_path):
+    source, target = tmp_path / "source", tmp_path / "target"
+    records.add(target, "matrix", [run("a", "b", {PLAIN: WRONG}), run("b", "a", {PLAIN: PASS})])
+    later = run("a", "b", {BIG: PASS}, date(2026, 12, 2))
+    records.add(source, "matrix", [run("a", "b", {PLAIN: PASS, GZIP: PASS}), later])
+    records.add(source, "releases", [run("zarr==3.0.0", "b", {GZIP: WRONG})])
+    records.take(source, target)
+    merged = [run("a", "b", {PLAIN: WRONG, GZIP: PASS}), run("b", "a", {PLAIN: PASS}), later]
+    assert records.read(target, "matrix") == merged
+    assert records.read(target, "releases") == records.read(source, "releases")
+    before = contents(target)
+    records.take(source, target)
+    records.take(tmp_path / "absent", target)
+    assert contents(target) == before
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('{"format":1}', '{"format":2}'),
+        ('{"format":1}', "[" * 100_000),
+        ('{"format":1}', " " * 20_000_000 + '{"format":1}'),
+        ("v2-int32", "v2-int33"),
+        ('"wrong"', '"fine"'),
+        ("expected", r"\u001b[2J"),
+        ("expected", "x" * 300),
+        ('"pinned":"b"', '"pinned":"b; rm -r ~"'),
+        ('"pinned":"b"', '"pinned":"b --keep x"'),
+        ('"pinned":"b"', '"pinned":"b","command":"sh"'),
+        ('"name":"zarr==3.0.0"', '"name":"zarr==new"'),
+        ('{"b":"1.0"}', "{}"),
+        ("2026-12-01", "2999-01-01"),
+        ('"reader":1', '"reader":2'),
+        ('"outcomes":[0]', '"outcomes":[-1]'),
+        ('"outcomes":[0]', '"outcomes":[0,0]'),
+        ("[0]}}", "[0"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_a_record_that_is_not_ours_is_refused_and_nothing_is_taken(tmp_path, old, new):
+    source, target = tmp_path / "source", tmp_path / "target"
+    records.add(source, "matrix", [run("a", "b", {PLAIN: PASS})])
+    text = records.text([run("zarr==3.0.0", "b", {GZIP: WRONG})])
+    assert old in text
+    (source / "releases.jsonl").write_text(text.replace(old, new))
+    with pytest.raises(InputError, match=r"releases\.jsonl"):
+        records.take(source, target)
+    assert not target.exists()
+
+
+def test_links_and_other_files_are_refused(tmp_path):
+    records.add(tmp_path / "real", "matrix", [run("a", "b", {PLAIN: PASS})])
+    (tmp_path / "linked").symlink_to("real")
+    (tmp_path / "inner").mkdir()
+    (tmp_path / "inner/matrix.jsonl").symlink_to("../real/matrix.jsonl")
+    (tmp_path / "other").mkdir()
+    (tmp_path / "other/machine.json").write_text("{}")
+    for name in ("linked", "inner", "other"):
+        with pytest.raises(InputError, match=name):
+            records.take(tmp_path / name, tmp_path / "target")
+
+
+def test_only_what_is_lacking_is_recorded_and_a_stack_that_does_not_install_loses_nothing(
+    tmp_path, monkeypatch
+):
+    workspace, required = Workspace(tmp_path), cases.select(priorities=["P0"])
+    lacking = [("2025-01-01", "2024-12-01"), ("2024-01-01", "2024-12-01")]
+    months = list(map(str, dates.months(dates.FIRST, dates.today())))
+    passing = dict.fromkeys(required, PASS)
+    had = [run(*pair, passing) for pair in product(months, months) if pair not in lacking]
+    records.add(records.folder(workspace), "months", had)
+    python = Snapshots.python
+
+    def building(snapshots, lock):
+        if lock.name == "2024-01-01":
+            raise BuildError("2024-01-01 does not install: no wheel")
+        return python(snapshots, lock)
+
+    monkeypatch.setattr(Snapshots, "python", building)
+    done = recording.record(workspace, print, ["months"], new=True)
+    assert done.problems == ["2024-01-01 does not install: no wheel"]
+    *kept, added = records.read(records.folder(workspace), "months")
+    assert (kept, [added]) == (had, done.runs["months"])
+    assert (added.writer.title, added.reader.title) == (
+        "2025-01-01 (zarr 2.18.4)",
+        "2024-12-01 (zarr 2.18.3)",
+    )
+    assert [added.outcomes[case].status == "pass" for case in required] == [c.format == 2 for c in required]
+
+    records.add(records.folder(workspace), "months", [run(*lacking[1], passing)])
+    said = []
+    assert recording.record(workspace, said.append, ["months"], new=True) == ({"months": []}, [])
+    assert said == []
+
+
+class Named:
+    """Names, without resolving them."""
+
+    def __init__(self, **releases):
+        self.releases = releases
+
+    def get(self, name):
+        if name == "zarr==3.0.1":
+            raise InputError("cannot be installed")
+        return Implementation(name, name, self.releases.get(name, party(name).release), None)
+
+
+def test_the_matrix_is_run_again_when_an_implementation_has_a_new_release():
+    had = [run(*pair, {}) for pair in product(implementations.WRITERS, implementations.READERS)]
+    assert recording.Plan(Named()).matrix(had) == []
+    assert list(map(len, recording.Plan(Named(zarrs="zarrs 1.1")).matrix(had))) == [len(had)]
+
+
+def test_each_stable_release_is_a_writer_once():
+    plan = recording.Plan(Named())
+    pairs = [(w.name, r.name) for batch in plan.releases([]) for w, r in batch]
+    assert pairs[0] == ("zarr==2.16.1", "tensorstore")
+    assert {"zarr==2.18.7", "zarr==3.0.0", "zarr==3.0.3", "zarr==3.4.2"} <= {writer for writer, _ in pairs}
+    assert plan.problems == ["zarr==3.0.1: cannot be installed"]
+    had = [run(*pair, {PLAIN: PASS}) for pair in pairs[:-1]]
+    assert [(w.name, r.name) for batch in plan.releases(had) for w, r in batch] == pairs[-1:]
+    assert recording.covering(had, [PLAIN, GZIP]) == []
+
+
+def test_a_failure_is_put_down_to_the_side_that_fails_with_the_others():
+    def outcomes(writer, reader):
+        lacks = Outcome("unsupported", "read", "lacks big")
+        return {
+            GZIP: WRONG if writer == "a" and reader != "a" else PASS,  # like the fault in column order
+            PLAIN: WRONG if reader == "b" else PASS,
+            BIG: lacks if reader == "b" else PASS,
+        }
+
+    runs = [run(writer, reader, outcomes(writer, reader)) for writer, reader in product("abc", "abc")]
+    told = {
+        name: [(i.status, i.role, i.first.case) for i in items] for name, items in todo.lists(runs).items()
+    }
+    assert told == {
+        "a": [("wrong", "write", GZIP)],
+        "b": [("wrong", "read", PLAIN), ("unsupported", "read", BIG)],
+    }
+    alone = run("a", "b", {PLAIN: WRONG})
+    assert todo.lists([alone]).keys() == {"a", "b"}
+    assert todo.lists([replace(alone, writer=party("chaos"))]).keys() == {"b"}
+
+
+def test_records_hold_no_json_file_for_asv_to_warn_of(tmp_path):
+    records.add(tmp_path, "matrix", [run("a", "b", {PLAIN: PASS})])
+    [path] = tmp_path.iterdir()
+    assert (path.suffix, json.loads(path.read_text().splitlines()[0])) == (".jsonl", {"format": 1})
