@@ -37,6 +37,8 @@ def listed(*arguments, **options):
         ([1] * 6 + [1.15] * 6, []),
         ([1] * 6 + [2] * 6, [(7, "2.0x slower", True)]),
         ([1] * 5 + [3] + [1] * 6, []),
+        ([1] * 10 + [3, 1], []),
+        ([1, 3] + [1] * 10, []),
         ([1] * 11 + [2], [(12, "2.0x slower", True)]),
         ([1, 1.3] * 3 + [1.5, 1.9] * 3, []),
         ([1] * 3 + ["failed", "skipped"] + [2] * 7, [(6, "2.0x slower", True)]),
@@ -49,7 +51,17 @@ def listed(*arguments, **options):
         ),
     ],
     ids=[
-        *("flat", "small", "a step", "one odd month", "the newest month", "within the scatter", "over a gap"),
+        *(
+            "flat",
+            "small",
+            "a step",
+            "one odd month",
+            "an odd month near the end",
+            "one near the start",
+            "the newest month",
+            "within the scatter",
+            "over a gap",
+        ),
         *("undone", "partly undone", "all but undone", "undone and done again"),
     ],
 )
@@ -61,7 +73,7 @@ def test_a_count_changes_in_a_single_month_and_down_to_zero():
     assert listed([cells(COUNTED, [20, 20, 22, 20, 20, 0, 0, 0])]) == [
         (3, "suspected", "1.1x more requests", False),
         (4, "suspected", "1.1x fewer requests", True),
-        (6, "suspected", "fewer requests", True),
+        (6, "suspected", "down to 0", True),
     ]
 
 
@@ -92,9 +104,20 @@ def test_a_finding_of_todays_releases_moves_to_the_snapshot_that_gets_them_and_c
     assert listed([cells(TIMED, [1] * 6 + [2] * 6)], nights) == [(7, "confirmed", "1.9x slower", True)]
 
 
-def test_a_finding_stands_no_more_once_the_curve_is_back():
-    findings = [finding("3.6.0", "3.6.1", 2, 6, "2025-06-20")]
-    assert listed([cells(TIMED, FLAT)], findings) == [(7, "confirmed", "2.0x slower", False)]
+def test_a_finding_explains_a_step_over_a_gap():
+    curve = cells(TIMED, [1] * 6 + ["failed"] + [2] * 5)
+    assert listed([curve], [finding("3.6.0", "3.6.1", 1.9, 6, 7)]) == [(7, "confirmed", "1.9x slower", True)]
+
+
+@pytest.mark.parametrize("values", [FLAT, [1] * 10 + [2, 1]], ids=["within the month", "a month later"])
+def test_a_finding_stands_no_more_once_the_curve_is_back(values):
+    findings = [finding("3.10.0", "3.10.1", 2, 10, "2025-10-20")]
+    assert listed([cells(TIMED, values)], findings) == [(11, "confirmed", "2.0x slower", False)]
+
+
+def test_a_new_gain_is_set_against_all_that_the_curve_has_lost_since():
+    findings = [finding("3.6.0", "3.6.1", 2, 6, 7), finding("3.12.0", "3.13.0", 0.5, 12, "2025-12-26")]
+    assert [row[3] for row in listed([cells(TIMED, [1] * 6 + [6] * 6)], findings)] == [True, True]
 
 
 def test_a_curve_cannot_refute_a_finding_that_is_smaller_than_its_noise():

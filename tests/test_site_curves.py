@@ -152,7 +152,8 @@ def test_names_that_read_alike_get_pages_of_their_own_inside_the_folder():
         (1, 9.96, "seconds", "10x slower"),
         (3, 2, "seconds", "1.5x faster"),
         (2313, 1, "bytes", "2,313x smaller"),
-        (0, 3, "copies", "more copies"),
+        (0, 3, "copies", "up from 0"),
+        (40, 20, "requests", "2.0x fewer requests"),
         (0, 0, "requests", "no change"),
     ],
 )

@@ -4,6 +4,7 @@ import csv
 import json
 import re
 import shutil
+from collections import Counter
 from urllib.parse import parse_qs, unquote, urldefrag, urljoin, urlsplit
 
 import pytest
@@ -131,12 +132,10 @@ def test_a_workloads_month_follows_its_address_its_chooser_and_its_chart(html, b
     page = html / "machines/reference" / addresses.workload_page("settings.Client.track_gets('s3fs')")
     browser.open(page, "#2026-04")
     assert browser.texts(".result") == [f"40 requests 2.0{X} more requests than in 2026-03"]
-    browser.wait(
-        lambda: "2026-04" in browser.one('.months_marks [opacity="0.25"]').get_attribute("aria-label")
-    )
+    browser.wait(lambda: "2026-04" in browser.one('.mark-rule [opacity="0.25"]').get_attribute("aria-label"))
     Select(browser.one("select")).select_by_visible_text("2025-01")
     assert browser.driver.current_url.endswith("#2025-01")
-    mark = browser.one('.points_marks [aria-label*="2026-07"]')
+    mark = browser.one('.mark-symbol [aria-label*="2026-07"]')
     browser.pointer().move_to_element(mark).click().perform()
     browser.wait(lambda: browser.texts(".result") == [f"20 requests 2.0{X} fewer requests than in 2026-06"])
 
@@ -191,6 +190,13 @@ def test_no_view_scrolls_sideways_on_a_phone_in_the_dark(html, browser):
     browser.wait(lambda: browser.one(".chart svg").size["width"] > 320, "charts to fit again")
     for page in (f"machines/reference/{addresses.workload_page(TREE)}", "conformance.html"):
         assert not browser.open(html / page, size=PHONE).scrolls_sideways(), page
+
+
+def test_each_panel_of_the_picture_has_its_own_points_and_legend(html):
+    picture = (html / "curve.svg").read_text()
+    points = Counter(re.findall(r'series: ([^;]*);[^>]* aria-roledescription="point"', picture))
+    assert (points["s3fs"], points["floor, s3"], points["blosc-lz4"]) == (3 * 36, 2 * 36, 36)
+    assert (picture.count(">obstore</text>"), picture.count(">blosc-lz4</text>")) == (3, 1)
 
 
 def test_every_link_leads_to_a_file_and_those_into_asv_to_a_graph_that_it_has(html):

@@ -67,7 +67,7 @@ def test_a_single_snapshot_shows_its_times_and_claims_no_trend(workspace, browse
     build_pages(workspace)
     browser.open(workspace.html / "index.html")
     assert browser.texts(".step tr") == ["s3fs 500 ms"]
-    assert len(browser.all(".points_marks path")) == 1
+    assert len(browser.all(".mark-symbol path")) == 1
     assert "no trend yet" in browser.texts(".lede")[0]
     assert "None. Gains None." in view(browser, "changes")
     assert "1 of 1 workloads" in view(browser, "workloads")

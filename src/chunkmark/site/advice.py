@@ -146,11 +146,9 @@ class Advice:
     @property
     def best(self) -> list[Option]:
         """The fastest, and those that tie with it."""
-        return (
-            [one for one in self.options if one in self.measured and one.ties_with(self.measured[0])]
-            if self.is_comparable
-            else []
-        )
+        if not self.is_comparable:
+            return []
+        return [one for one in self.options if one in self.measured and one.ties_with(self.measured[0])]
 
     @property
     def usual(self) -> Option:
@@ -169,7 +167,7 @@ def answer(question: Question, history: History) -> Advice | None:
         known = [(choice, offered[choice]) for choice in question.options if choice in offered]
         if not known or known[0][0] != next(iter(question.options)):
             continue
-        for day in sorted(set.intersection(*(set(curve.cells) for _, curve in known)), reverse=True)[:1]:
+        if day := max(set.intersection(*(set(curve.cells) for _, curve in known)), default=None):
             options = [Option(str(c), question.options[c], curve, curve.cells[day]) for c, curve in known]
             advice = Advice(question, question.task.format(size=headline.DATASET[size]), day, options)
             if advice.usual in advice.measured and len(advice.measured) > 1:

@@ -55,14 +55,22 @@ def _shift(before: float, after: float) -> float:
     return math.copysign(steps.size(before, after), after - before)
 
 
+def _level(curve: Curve, days: Sequence[date]) -> float:
+    """Of months that lead away from a step. Of two, neither can outvote the other, so the far one counts."""
+    return curve.points[days[-1]] if len(days) == 2 else level(curve.points, days)
+
+
+def _width(curve: Curve) -> int:
+    return 1 if curve.workload.is_count else WINDOW
+
+
 def _levels(curve: Curve | None, day: date | None) -> tuple[float, float] | None:
-    """The curve's level before this snapshot, and from it on. A count needs no median."""
+    """The curve's level before this snapshot, and from it on. None unless it has both sides."""
     if not curve or not day:
         return None
-    width = 1 if curve.workload.is_count else WINDOW
-    before = [other for other in curve.points if other < day][-width:]
-    after = [other for other in curve.points if other >= day][:width]
-    return (level(curve.points, before), level(curve.points, after)) if before and after else None
+    before = [other for other in reversed(list(curve.points)) if other < day][: _width(curve)]
+    after = [other for other in curve.points if other >= day][: _width(curve)]
+    return (_level(curve, before), _level(curve, after)) if before and after else None
 
 
 def suspected(curve: Curve, link: LinkSettings, releases: Releases) -> Iterator[Change]:
@@ -105,27 +113,37 @@ def _order(change: Change) -> tuple[date, bool, list[Version], str]:
     return change.day or date.max, change.is_commit, [] if change.is_commit else versions, found
 
 
-def _judged(change: Change, later: Iterable[Change], curve: Curve | None) -> Change:
+def _judged(change: Change, later: Sequence[Change], curve: Curve | None) -> Change:
     """A change stands until a later one takes it back, or the curve has clearly returned without one."""
     size, sign = abs(change.shift), math.copysign(1, change.shift)
     threshold = math.log1p(curve.threshold if curve else THRESHOLD)
     least = max(min(threshold, size / 2), size * _REMNANT)
-    levels, left, last_step = _levels(curve, change.day), change.shift, change.day
-    for other in later:
-        if other.is_commit != change.is_commit or (other.is_commit and not other.stands):
-            continue  # users get nothing from a commit until it is released
-        if levels and other.day != change.day and (then := _levels(curve, other.day)):
-            left, last_step = _shift(levels[0], then[1]), other.day
-        else:
-            left += other.shift
+    # Users get nothing from a commit until it is released.
+    later = [other for other in later if other.is_commit == change.is_commit and other.stands]
+    levels, left = _levels(curve, change.day), change.shift
+    if curve and levels and change.day:
+        last_step = change.day
+        while later and later[0].day and (then := _levels(curve, later[0].day)):
+            last_step, other = later[0].day, later.pop(0)
+            left = left + other.shift if other.day == change.day else _shift(levels[0], then[1])
+            if other.is_worse != change.is_worse and sign * left < least:
+                return replace(change, stands=False, undone_by=other)
+        recent = [day for day in curve.points if day >= last_step][-_width(curve) :]
+        now = _level(curve, recent)
+        change = replace(change, latest=(recent[-1], levels[0], now))
+        if size > curve.noise and sign * (left := _shift(levels[0], now)) < least:
+            return replace(change, stands=False)
+    for other in later:  # beyond the curve, only the findings' own factors are known
+        left += other.shift
         if other.is_worse != change.is_worse and sign * left < least:
             return replace(change, stands=False, undone_by=other)
-    if not (curve and levels and last_step):
-        return change
-    recent = [day for day in curve.points if day >= last_step][-1 if curve.workload.is_count else -WINDOW :]
-    now = level(curve.points, recent)
-    has_faded = size > curve.noise and sign * _shift(levels[0], now) < least
-    return replace(change, stands=change.stands and not has_faded, latest=(recent[-1], levels[0], now))
+    return change
+
+
+def _explains(finding: Change, step: Change, curve: Curve) -> bool:
+    """A curve that lacks the finding's month shows its step in the next that it has."""
+    shown = next((day for day in curve.points if finding.day and day >= finding.day), None)
+    return (shown, finding.is_worse) == (step.day, step.is_worse)
 
 
 def of_workload(
@@ -133,9 +151,10 @@ def of_workload(
 ) -> list[Change]:
     """Oldest first."""
     found = [_confirmed(one) for one in placed]
-    for step in suspected(curve, link, releases) if curve else ():
-        if not any((known.day, known.is_worse) == (step.day, step.is_worse) for known in found):
-            found.append(step)
+    if curve:
+        found += [
+            s for s in suspected(curve, link, releases) if not any(_explains(f, s, curve) for f in found)
+        ]
     found.sort(key=_order)
     return [_judged(change, found[at + 1 :], curve) for at, change in enumerate(found)]
 

@@ -107,7 +107,6 @@ def _chart(series: Mapping[str, Curve], days: Sequence[date], releases: Releases
         },
         {"mark": {"type": "line", "strokeWidth": 1.6}, "encoding": line | {"strokeDash": dashes}},
         {
-            "name": "points",
             "mark": {"type": "point", "filled": True, "size": 30, "opacity": 1},
             "encoding": line
             | told
@@ -116,7 +115,7 @@ def _chart(series: Mapping[str, Curve], days: Sequence[date], releases: Releases
     ]
     if failed:
         cross = {"type": "text", "text": "\N{MULTIPLICATION SIGN}", "fontSize": 18, "y": "height", "dy": -9}
-        layers.append({"name": "failed", "data": {"values": failed}, "mark": cross, "encoding": told})
+        layers.append({"data": {"values": failed}, "mark": cross, "encoding": told})
     if majors := releases.majors(days):
         marks = {"data": {"values": [{"date": str(day), "text": text} for day, text in majors.items()]}}
         side = {"expr": "indexof(datum.text, 'zarr') == 0 ? 'left' : 'right'"}  # so that neighbours part
@@ -139,7 +138,6 @@ def workload_chart(curve: Curve, releases: Releases) -> Spec | None:
     spec = _chart({"": curve}, list(curve.cells), releases, is_log=is_log)
     picked = {"condition": {"test": "datum.address == picked", "value": 0.25}, "value": 0}
     months = {
-        "name": "months",
         "data": {"values": [_point(cell, "", releases) for cell in curve.cells.values()]},
         "mark": {
             "type": "rule",

@@ -47,7 +47,7 @@ def change(before: float, after: float, unit: str) -> str:
     if before == after:
         return _SAME
     if min(before, after) <= 0:
-        return directions(unit)[after < before]
+        return f"up from {before:g}" if after > before else f"down to {after:g}"
     size = factor(after / before)
     return _SAME if size == factor(1) else f"{size} {directions(unit)[after < before]}"
 
@@ -55,7 +55,7 @@ def change(before: float, after: float, unit: str) -> str:
 def since(before: float, after: float, unit: str, day: date) -> str:
     """As in "2.0x slower than in 2025-01"."""
     text = change(before, after, unit)
-    return f"{text} {'since' if text == _SAME else 'than in'} {month(day)}"
+    return f"{text} {'than in' if TIMES in text else 'since'} {month(day)}"
 
 
 def evidence(finding: Finding) -> str:

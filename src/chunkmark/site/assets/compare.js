@@ -14,7 +14,7 @@ const sideBySide = (() => {
     if (size <= row.noise) return { verdict: ORDER[2], size, text: low === high ? "no change" : ORDER[2] };
     const side = Number(to.value < from.value);
     const factor = high / low < 9.95 ? (high / low).toFixed(1) : Math.round(high / low).toLocaleString("en");
-    return { verdict: ORDER[side], size, text: (low > 0 ? `${factor}× ` : "") + row.directions[side] };
+    return { verdict: ORDER[side], size, text: low > 0 ? `${factor}× ${row.directions[side]}` : `${["up from", "down to"][side]} ${low}` };
   }
 
   function packages({ tracked }, from, to) {
