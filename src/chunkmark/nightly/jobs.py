@@ -13,7 +13,9 @@ from chunkmark.analysis import report
 from chunkmark.analysis.blame import Blame
 from chunkmark.analysis.compare import Rules, compare
 from chunkmark.analysis.findings import Finding
-from chunkmark.errors import InputError
+from chunkmark.conformance import recording, records
+from chunkmark.conformance.report import totals
+from chunkmark.errors import ChunkmarkError, InputError
 from chunkmark.measure import catalogue, machine
 from chunkmark.measure.catalogue import Workload
 from chunkmark.measure.machine import Conditions
@@ -126,7 +128,15 @@ class Jobs:
         return Found.model_validate_json(json.dumps(finding | {"follows": follows}))
 
     def _conform(self, workspace: Workspace) -> str:
-        raise NotImplementedError
+        records.take(records.folder(self.checkout), records.folder(workspace))
+        try:
+            done = recording.record(workspace, self.progress.step, new=True)
+        finally:
+            records.take(records.folder(workspace), self.night.parcels / planning.CONFORM)
+        if done.problems:
+            raise ChunkmarkError(f"all is recorded but for {' '.join(done.problems)}")
+        lines = [f"- {part}: {report.code(totals(runs))}" for part, runs in done.runs.items() if runs]
+        return "\n".join(lines) or "Every release is recorded already."
 
 
 def _point(lock: Lock, workload: Workload, outcome: Outcome, rounds: int) -> Point:

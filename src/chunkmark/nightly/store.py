@@ -7,6 +7,7 @@ from pathlib import Path
 
 from chunkmark.analysis import findings
 from chunkmark.analysis.findings import Finding
+from chunkmark.conformance import records
 from chunkmark.errors import ChunkmarkError, InputError
 from chunkmark.git import GitError, git
 from chunkmark.measure.catalogue import Workload
@@ -112,7 +113,11 @@ class Intake:
             self.stored.append(f"Add {len(new)} to the findings.")
 
     def _store_conformance(self) -> None:
-        pass
+        folder = records.folder(self._checkout)
+        before = [records.read(folder, part) for part in records.PARTS]
+        records.take(self._night.parcels / planning.CONFORM, folder)
+        if before != [records.read(folder, part) for part in records.PARTS]:
+            self.stored.append("Add to the conformance records.")
 
 
 def _identity(finding: Finding) -> tuple[object, ...]:
