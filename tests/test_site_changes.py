@@ -104,6 +104,13 @@ def test_a_finding_of_todays_releases_moves_to_the_snapshot_that_gets_them_and_c
     assert listed([cells(TIMED, [1] * 6 + [2] * 6)], nights) == [(7, "confirmed", "1.9x slower", True)]
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "month"), [("3.6.0", "3.6.1", 7), ("3.6.0", None, 12)], ids=["a release", "a package left"]
+)
+def test_a_finding_between_distant_snapshots_is_dated_by_its_culprit(old, new, month):
+    assert [row[0] for row in listed([cells(COUNTED, [1])], [finding(old, new, 2, 1, 12)])] == [month]
+
+
 def test_a_finding_explains_a_step_over_a_gap():
     curve = cells(TIMED, [1] * 6 + ["failed"] + [2] * 5)
     assert listed([curve], [finding("3.6.0", "3.6.1", 1.9, 6, 7)]) == [(7, "confirmed", "1.9x slower", True)]

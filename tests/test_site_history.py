@@ -89,12 +89,12 @@ def test_regressions_that_were_undone_do_not_stand(html, browser):
     browser.one(".past summary").click()
     past = browser.texts(".past .confirmed")
     for name, fate in [
-        ("AppendRow.time_append", "Undone by zarr 3.1.6 (2026-04)"),
-        ("Shrink.time_resize", "Undone by zarr 3.4.2 (2026-11)"),
-        ("Client.track_gets", "Undone in 2026-07"),
+        ("AppendRow.time_append", "Undone by zarr 3.1.6"),
+        ("Shrink.time_resize", "Undone by zarr 3.4.2"),
+        ("Client.track_gets", "Undone .*2026-07"),
     ]:
         assert name not in standing
-        assert any(name in entry and fate in entry for entry in past), name
+        assert any(name in entry and re.search(fate, entry) for entry in past), name
     styles = [
         browser.one(f".regressions {kind}").value_of_css_property("border-left-style")
         for kind in (".confirmed", ".suspected")

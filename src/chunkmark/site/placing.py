@@ -41,13 +41,13 @@ def _placed(finding: Finding, releases: Releases) -> Placed | None:
     snapshots = {lock.name: day for day, lock in releases.locks.items()}
     if commits := [move for move in culprits if move.is_commit]:
         return Placed(finding, culprits, None, _is_overtaken(finding, commits[0].package, releases))
-    if finding["before"] in snapshots and finding["after"] in snapshots:
-        is_forward = finding["before"] < finding["after"]
-        return Placed(finding, culprits, snapshots[finding["after"]]) if is_forward else None
-    if not all(map(_goes_forward, culprits)):
-        return None
-    arrived = {move.package: move.version for move in culprits if move.version}
-    return Placed(finding, culprits, releases.first_with(arrived))
+    before, after = (snapshots.get(finding[end]) for end in ("before", "after"))
+    if all(map(_goes_forward, culprits)):
+        day = releases.first_with({move.package: move.version for move in culprits if move.version})
+        if not (before and after) or (day and before < day <= after):
+            return Placed(finding, culprits, day)
+    # From one snapshot to the next, a package may also leave or be held back.
+    return Placed(finding, culprits, after) if before and after and before < after else None
 
 
 def _is_overtaken(finding: Finding, package: str, releases: Releases) -> bool:
