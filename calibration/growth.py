@@ -1,6 +1,6 @@
 """How much a year of nights adds to the repository, once git has packed it.
 
-It follows the nightly's own rule for whose turn it is, and writes real result files into a scratch
+It follows the nightly's own rule for whose turn it is, and writes its files into a scratch
 repository. Nothing is measured: the samples are the recorded history's values with seeded noise, and a new
 month repeats the newest. Run it from the checkout: `python calibration/growth.py [NIGHTS]`.
 """
@@ -11,15 +11,16 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import timedelta
 from pathlib import Path
 
 from chunkmark.git import git
 from chunkmark.measure.catalogue import Workload
 from chunkmark.measure.outcome import Outcome
 from chunkmark.measure.results import Cell, ResultsFolder
-from chunkmark.nightly import plan, shares
-from chunkmark.s3.link import LinkSettings
+from chunkmark.nightly import archive, plan, shares
+from chunkmark.nightly.jobs import point_of
+from chunkmark.nightly.parcels import Curves
 from chunkmark.stacks.lock import Lock
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace
@@ -37,18 +38,17 @@ def outcome(workload: Workload, recorded: Cell | None) -> Outcome:
     return Outcome("ok", [value * noise.lognormvariate(0, 0.1) for _ in range(SAMPLES)], 1)
 
 
-def renew(
-    folder: ResultsFolder,
-    share: Sequence[Workload],
-    locks: Sequence[Lock],
-    recorded: dict[tuple[str, str], Cell],
-    day: date,
-) -> None:
-    facts = {"sitting": f"{day:%Y%m%d}T011700Z-{noise.randbytes(2).hex()}", "rounds": 3, "rounds_planned": 3}
-    facts |= {"cpu": f"Model {noise.randrange(3)}", "cores": 4, "latency_ms": 30.0, "bandwidth_mbps": None}
-    for lock in locks:
-        outcomes = [(w, outcome(w, recorded.get((lock.identity, w.label))), facts) for w in share]
-        folder.save(lock, plan.MACHINE, LinkSettings(), outcomes)
+def curves(
+    share: Sequence[Workload], locks: Sequence[Lock], recorded: dict[tuple[str, str], Cell], number: int
+) -> Curves:
+    points = [
+        point_of(lock, workload, outcome(workload, recorded.get((lock.identity, workload.label))), 3)
+        for lock in locks
+        for workload in share
+    ]
+    return Curves(
+        sitting=f"20240101T000000Z-{number:04x}", cpu="any", cores=4, last=locks[-1].date, points=points
+    )
 
 
 def packed_bytes(repository: str) -> int:
@@ -63,15 +63,15 @@ def main(nights: str = "365") -> None:
     ages, start, renewed = dict.fromkeys(known, math.inf), locks[-1].date, 0
     with tempfile.TemporaryDirectory() as repository:
         git("init", "--quiet", repository)
-        folder = ResultsFolder(Path(repository, "results"))
+        scratch = Workspace(Path(repository))
         for day in (start + timedelta(night + 1) for night in range(int(nights))):
             if day.day == 1:
                 locks.append(replace(locks[-1], date=day))
             ages = {name: math.inf if day.day == 1 else age + 1 for name, age in ages.items()}
             for name in shares.due(ages, day):
-                renew(folder, known[name], locks, recorded, day)
+                archive.write(scratch, name, curves(known[name], locks, recorded, renewed))
                 ages[name], renewed = 0, renewed + 1
-            git("-C", repository, "add", "results")
+            git("-C", repository, "add", archive.FOLDER)
             git(
                 "-C",
                 repository,
@@ -83,7 +83,7 @@ def main(nights: str = "365") -> None:
                 "-m",
                 str(day),
             )
-        files = sum(path.stat().st_size for path in folder.path.rglob("*.json*"))
+        files = sum(path.stat().st_size for path in scratch.root.glob(f"{archive.FOLDER}/*"))
         print(f"{nights} nights renewed {renewed} shares")
         print(f"history {packed_bytes(repository) / 1e6:.1f} MB packed, files {files / 1e6:.1f} MB")
 

@@ -51,10 +51,11 @@ class Fork:
     def commits(self):
         return git("-C", self.origin, "log", "--format=%s").splitlines()
 
-    def curves(self):
+    def curves(self, user=None):
         """By workload, the value and the sitting at each month."""
-        found = {}
-        for cell in ResultsFolder(self.clone().folder / "results").cells("github"):
+        found, user = {}, user or self.clone()
+        user.chunkmark("nightly", "unpack")
+        for cell in ResultsFolder(user.folder / "results").cells("github"):
             found.setdefault(cell.workload.label, {})[cell.stack[:7]] = cell.value, cell.note.sitting
         return found
 
@@ -90,7 +91,7 @@ def test_a_new_month_is_stored_though_jobs_fail(fork, github, repository):
     )
     assert fork.commits()[:2] == ["Record the night of 2025-02-01", "Meanwhile"]
 
-    site, second = fork.clone(), fork.curves()
+    second = fork.curves(site := fork.clone())
     assert lock.read(site.folder / "envs/2025-02-01.txt") == lock.read(CHECKOUT / "envs/2025-02-01.txt")
     assert [value for value, _ in second["steady.track_major"].values()] == [None, 2, 3]
     for label in ("steady.track_major", "steady.Timed.time_sum('full')"):

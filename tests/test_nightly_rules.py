@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from chunkmark.analysis import findings
 from chunkmark.measure.results import ResultsFolder
-from chunkmark.nightly import plan, regressions, shares
+from chunkmark.nightly import archive, plan, regressions, shares
 from chunkmark.nightly.parcels import Changes, Night
 from chunkmark.nightly.store import Intake
 from chunkmark.stacks import lock
@@ -74,7 +74,8 @@ def sound_night():
     month = {"day": "2025-02-01", "pins": dict(FEBRUARY.pins), "held_back": {}}
     return {
         "plan": {"day": "2025-02-01", "baseline": "2025-01-01", "months": [month], "jobs": [CURVES, CHANGES]},
-        CURVES: {"sitting": "20250201T011700Z-abcd", "cpu": "a CPU", "cores": 4, "points": points},
+        CURVES: {"sitting": "20250201T011700Z-abcd", "cpu": "a CPU", "cores": 4, "last": "2025-02-01"}
+        | {"points": points},
         CHANGES: {"findings": [finding()], "unblamed": []},
     }
 
@@ -101,6 +102,7 @@ def store(user):
 
 def test_a_sound_night_is_stored_and_an_earlier_one_cannot_cut_its_curves(store):
     assert store(sound_night()).problems == []
+    assert archive.unpack(store.checkout, NAMES, OFFERED) == 6
     assert {(c.stack, c.value, c.note.cores) for c in ResultsFolder(store.checkout.results).cells()} == {
         ("2025-01-01", 2.0, 4),
         ("2025-02-01", 2.0, 4),
@@ -108,8 +110,9 @@ def test_a_sound_night_is_stored_and_an_earlier_one_cannot_cut_its_curves(store)
     assert findings.read(store.checkout.results) == [finding(follows=None)]
     before, earlier = contents(store.checkout.root), sound_night()
     earlier["plan"] |= {"day": "2025-01-20", "months": [], "jobs": [CURVES]}
+    earlier[CURVES] |= {"last": "2025-01-01", "sitting": "20250301T011700Z-abcd"}
     earlier[CURVES]["points"] = [p for p in earlier[CURVES]["points"] if p["stack"] == BASELINE.identity]
-    assert store(earlier).problems == [f"{CURVES}: it ends before the stored curves, which have 2025-02-01."]
+    assert store(earlier).problems == [f"{CURVES}: the stored curves, to 2025-02-01, are newer."]
     assert contents(store.checkout.root) == before
 
 
@@ -129,7 +132,9 @@ EVIL = "chunkmark compare 2025-01-01 {} --bench '^indexing.Small.time_read$'"
         ((*POINT, "version"), "0", "one result for each snapshot"),
         ((CURVES, "machine"), "reference", "Extra inputs"),
         ((CURVES, "sitting"), "99990101T000000Z-0000", "cannot have begun"),
-        ((CURVES, "sitting"), "20251399T000000Z-0000", "names no day"),
+        ((CURVES, "sitting"), "20251399T000000Z-0000", "month must be in 1..12"),
+        ((CURVES, "last"), "2999-01-01", "claims to end"),
+        ((CURVES, "format"), 2, "malformed at 'format'"),
         ((CURVES, "cpu"), "x" * 5_000_000, "at most 5 MB"),
         ((*FOUND, "check"), finding()["check"] + "; rm -r ~", "another than the comparison"),
         (
@@ -157,7 +162,7 @@ def test_a_bad_parcel_is_refused_and_the_rest_is_stored(store, place, value, rea
     target[place[-1]] = value
     assert reason in store(files).problems[0]
     root = store.checkout.root
-    stored = [path.exists() for path in (root / "results/github", root / "results/findings.jsonl")]
+    stored = [path.exists() for path in (root / "results-nightly", root / "results/findings.jsonl")]
     assert stored == [place[0] == CHANGES, place[0] != CHANGES]
     assert sorted(path.stem for path in root.glob("envs/2025-*")) == ["2025-01-01"] + ["2025-02-01"] * (
         place[0] != "plan"

@@ -122,6 +122,7 @@ jobs:
           ref: ${{ github.ref }}
           persist-credentials: false
       - uses: ./.github/actions/install
+      - run: chunkmark nightly unpack
       - run: chunkmark publish
       # Not overwritten: if a measuring job has taken this name, this fails and nothing is deployed.
       - uses: actions/upload-pages-artifact@v5

@@ -8,8 +8,8 @@ import click
 from chunkmark.analysis.report import code
 from chunkmark.cli import terminal
 from chunkmark.errors import ChunkmarkError, InputError
+from chunkmark.nightly import archive, regressions, shares
 from chunkmark.nightly import plan as planning
-from chunkmark.nightly import regressions
 from chunkmark.nightly.jobs import Jobs
 from chunkmark.nightly.parcels import Night
 from chunkmark.nightly.store import Intake, push
@@ -38,7 +38,7 @@ _repository = click.option(
 
 @click.group()
 def nightly() -> None:
-    """Keep the history true, in stages: plan, work, store, report. Then `publish`."""
+    """Keep the history true, in stages: plan, work, store, report, unpack. Then `publish`."""
 
 
 @nightly.command()
@@ -78,7 +78,7 @@ def work(workspace: Workspace, names: tuple[str, ...], night: Night, repo: str, 
 @nightly.command()
 @_night
 @_repository
-@click.option("--push", "pushing", is_flag=True, help="Commit envs/ and results/, and push.")
+@click.option("--push", "pushing", is_flag=True, help="Commit what is stored, and push.")
 @click.pass_obj
 def store(workspace: Workspace, night: Night, repo: str, pushing: bool) -> None:
     """Check what the jobs left, and put what passes into the checkout."""
@@ -108,3 +108,12 @@ def report(workspace: Workspace, night: Night, repo: str, dry_run: bool) -> None
     for problem in intake.problems:
         terminal.say(f"left out {problem}")
     terminal.say(f"new regressions: {len(issues)}")
+
+
+@nightly.command()
+@click.pass_obj
+def unpack(workspace: Workspace) -> None:
+    """Turn the stored curves into results of the machine `github`, for publish, export and asv."""
+    offered = planning.workloads(workspace)
+    with workspace.measuring(terminal.say):
+        click.echo(f"results unpacked: {archive.unpack(workspace, shares.split(offered), offered)}")

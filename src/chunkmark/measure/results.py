@@ -106,6 +106,9 @@ class ResultsFolder:
             described = util.load_json(str(path), Machine.api_version)
             return {"machine": described["machine"], **described}
 
+    def describe(self, name: str, described: Mapping[str, str]) -> None:
+        write_whole(self.path / name / "machine.json", _asv_text(described, Machine.api_version))
+
     def _files(self, machine_name: str = "*") -> list[Path]:
         return sorted(
             path for path in self.path.glob(f"{machine_name}/*.json") if path.name != "machine.json"
@@ -130,7 +133,7 @@ class ResultsFolder:
         """Merge outcomes into a stack's files. With each come the fields of its note that it cannot know."""
         # asv draws a graph for each description, so a name keeps its first; the notes hold the facts.
         described = self.machine(machine_name) or machine.description(machine_name)
-        write_whole(self.path / machine_name / "machine.json", _asv_text(described, Machine.api_version))
+        self.describe(machine_name, described)
         tagged = {("nobuild", name): value for name, value in link.variables.items()}
         python = sysconfig.get_python_version() if lock.is_current else PYTHON_VERSION
         environment = get_env_name(ENVIRONMENT_TYPE, python, {}, tagged)

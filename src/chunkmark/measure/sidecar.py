@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields
-from datetime import date
 from pathlib import Path
 
 from chunkmark.errors import ChunkmarkError
@@ -28,11 +27,6 @@ class Note:
     bandwidth_mbps: float | None
     # The value in asv's file when this was written. If they differ, plain asv has measured it anew.
     value: float | None
-
-    @property
-    def day(self) -> date:
-        """On which its sitting began."""
-        return date.fromisoformat(self.sitting[:8])
 
     @property
     def conditions(self) -> Conditions:

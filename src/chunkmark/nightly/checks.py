@@ -2,12 +2,12 @@
 
 import re
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import date
 
 from chunkmark.errors import InputError
 from chunkmark.measure.catalogue import Workload
-from chunkmark.measure.results import Cell
+from chunkmark.nightly import shares
 from chunkmark.nightly.parcels import Changes, Curves, Found, Month
 from chunkmark.stacks import dates, index
 from chunkmark.stacks.lock import Lock, parse_pins
@@ -28,26 +28,18 @@ def month(given: Month, newest_stored: date, requirements: Requirements) -> Lock
     return lock
 
 
-def curves(given: Curves, share: Sequence[Workload], locks: Sequence[Lock], stored: Iterable[Cell]) -> None:
-    """They must be whole, and replace all that is stored of them: no line may join two runners."""
-    wanted = [(lock.identity, w.label, w.benchmark["version"]) for lock in locks for w in share]
-    if sorted((point.stack, point.workload, point.version) for point in given.points) != sorted(wanted):
+def curves(given: Curves, share: Sequence[Workload], locks: Sequence[Lock], stored: Curves | None) -> None:
+    """They replace the stored ones, so they must be whole, and neither older nor shorter."""
+    if given.places != shares.places(share, [lock.identity for lock in locks]):
         raise InputError(
             "it does not hold one result for each snapshot and each workload of results/benchmarks.json."
         )
     if not any(point.status == "ok" for point in given.points):
         raise InputError("none of its workloads ran, so the older curves stay.")
-    if (last := max((cell.date for cell in stored), default=dates.FIRST)) > locks[-1].date:
-        raise InputError(f"it ends before the stored curves, which have {last}.")
-    if not dates.FIRST <= (day := _day(given.sitting)) <= dates.today():
-        raise InputError(f"its sitting cannot have begun on {day}.")
-
-
-def _day(sitting: str) -> date:
-    try:
-        return date.fromisoformat(sitting[:8])
-    except ValueError:
-        raise InputError(f"its sitting, {sitting}, names no day.") from None
+    if stored and (given.sitting < stored.sitting or given.last < stored.last):
+        raise InputError(f"the stored curves, to {stored.last}, are newer.")
+    if given.last != locks[-1].date:
+        raise InputError(f"it claims to end at {given.last}.")
 
 
 def changes(given: Changes, compared: Sequence[Workload], baseline: date, day: date, repository: str) -> None:

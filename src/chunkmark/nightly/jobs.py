@@ -24,8 +24,8 @@ from chunkmark.measure.pairs import Side
 from chunkmark.measure.results import ResultsFolder
 from chunkmark.measure.rig import Rig, Selection, rigged
 from chunkmark.measure.sitting import Observer, Request, Sitting
+from chunkmark.nightly import archive, shares
 from chunkmark.nightly import plan as planning
-from chunkmark.nightly import shares
 from chunkmark.nightly.parcels import Changes, Curves, Found, Night, Plan, Point, Unblamed
 from chunkmark.s3.link import LinkSettings
 from chunkmark.stacks.lock import Lock
@@ -80,7 +80,7 @@ class Jobs:
         labels = {workload.label for workload in listed}
         workloads = [workload for workload in catalogue.workloads(benchmarks) if workload.label in labels]
         locks = planning.locks(workspace, self.plan.day)
-        request = Request(locks, workloads, planning.MACHINE, _LINK)
+        request = Request(locks, workloads, archive.MACHINE, _LINK)
         sitting = Sitting(workspace, request, self.progress)
         sitting.run()
         points = []
@@ -90,9 +90,12 @@ class Jobs:
                 outcome = (
                     Outcome("failed", message=_line(unbuilt)) if unbuilt else sitting.outcome(lock, workload)
                 )
-                points.append(_point(lock, workload, outcome, request.rounds_of(workload)))
+                points.append(point_of(lock, workload, outcome, request.rounds_of(workload)))
         here = Conditions.here(_LINK)
-        self.night.put(job, Curves(sitting=sitting.name, cpu=here.cpu, cores=here.cores, points=points))
+        curves = Curves(
+            sitting=sitting.name, cpu=here.cpu, cores=here.cores, last=locks[-1].date, points=points
+        )
+        self.night.put(job, curves)
         failed = sum(point.status == "failed" for point in points)
         return f"Measured from {locks[0].name} to {locks[-1].name}; {failed} of {len(points)} results failed."
 
@@ -139,13 +142,14 @@ class Jobs:
         return "\n".join(lines) or "Every release is recorded already."
 
 
-def _point(lock: Lock, workload: Workload, outcome: Outcome, rounds: int) -> Point:
+def point_of(lock: Lock, workload: Workload, outcome: Outcome, rounds: int) -> Point:
+    """A time keeps four digits: the rest is noise, which git cannot compress."""
     return Point(
         stack=lock.identity,
         workload=workload.label,
         version=workload.benchmark["version"],
         status=outcome.status,
-        samples=list(map(float, outcome.samples)),
+        samples=[float(f"{sample:.4g}" if workload.is_timed else sample) for sample in outcome.samples],
         number=outcome.number,
         message=outcome.message,
         rounds=rounds,

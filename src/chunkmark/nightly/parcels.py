@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Validation
 from chunkmark.errors import InputError
 from chunkmark.files import write_whole
 from chunkmark.measure.outcome import Status
+from chunkmark.stacks import dates
 
 MOST_BYTES = 5_000_000
 
@@ -58,10 +59,28 @@ class Point(Form):
 
 
 class Curves(Form):
+    """Also the form in which they are stored, hence the format's version."""
+
+    format: Literal[1] = 1
     sitting: str = Field(pattern=r"^\d{8}T\d{6}Z-[0-9a-f]{4}$")
     cpu: Line
     cores: int = Field(gt=0, le=4096)
+    last: date  # of the snapshots
     points: list[Point]
+
+    @property
+    def day(self) -> date:
+        return date.fromisoformat(self.sitting[:8])
+
+    @property
+    def places(self) -> list[tuple[str, str, str]]:
+        return sorted((point.stack, point.workload, point.version) for point in self.points)
+
+    @model_validator(mode="after")
+    def _has_begun(self) -> Self:
+        if self.day > dates.today():
+            raise ValueError(f"its sitting cannot have begun on {self.day}")
+        return self
 
 
 class Culprit(Form):
@@ -133,12 +152,12 @@ class Night:
     def plan(self) -> Plan:
         if not self.plan_file.exists():
             raise InputError(f"{self.plan_file} does not exist: run `chunkmark nightly plan` first.")
-        return _read(self.plan_file, Plan)
+        return read(self.plan_file, Plan)
 
     def take(self, job: str, form: type[Parcel]) -> Parcel:
         if not self._file(job).exists():
             raise InputError("it left no parcel.")
-        return _read(self._file(job), form)
+        return read(self._file(job), form)
 
     def put(self, job: str, parcel: Form) -> None:
         write_whole(self._file(job), parcel.model_dump_json())
@@ -147,7 +166,7 @@ class Night:
         return self.parcels / f"{job}.json"
 
 
-def _read(path: Path, form: type[Parcel]) -> Parcel:
+def read(path: Path, form: type[Parcel]) -> Parcel:
     if path.is_symlink() or not path.is_file() or path.stat().st_size > MOST_BYTES:
         raise InputError(f"{path.name} is no plain file of at most {MOST_BYTES // 10**6} MB.")
     try:

@@ -9,16 +9,14 @@ from chunkmark.files import write_whole
 from chunkmark.measure import catalogue
 from chunkmark.measure.catalogue import Workload
 from chunkmark.measure.results import ResultsFolder
-from chunkmark.nightly import shares
+from chunkmark.nightly import archive, shares
 from chunkmark.nightly.parcels import Month, Night, Plan
-from chunkmark.s3.link import LinkSettings
 from chunkmark.stacks import dates
 from chunkmark.stacks.lock import Lock
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace
 
-MACHINE = "github"
 RELEASES, MAIN, CONFORM = "releases", "main", "conform"
 
 _MOST_COMPARED = 70  # workloads a job: an hour to compare at worst, and two minutes to blame each
@@ -60,9 +58,12 @@ def make(workspace: Workspace, night: Night, day: date, say: Callable[[str], Non
     # A month that tonight adds is no baseline yet: what came out on its eve would never be compared.
     baseline = stored[-1].date
     months = _due_months(workspace, baseline, day, say)
-    cells = [c for c in ResultsFolder(workspace.results).cells(MACHINE) if c.link == LinkSettings()]
     stacks = [lock.identity for lock in locks(workspace, day, months)]
-    curves = shares.due(shares.ages(shares.split(offered), cells, stacks, day), day)
+    ages = {
+        name: shares.age(share, archive.read(workspace, name), stacks, day)
+        for name, share in shares.split(offered).items()
+    }
+    curves = shares.due(ages, day)
     plan = Plan(day=day, baseline=baseline, months=months, jobs=[*curves, *compared(offered), CONFORM])
     if night.plan_file.exists():
         shutil.rmtree(night.parcels, ignore_errors=True)

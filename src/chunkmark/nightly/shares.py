@@ -1,11 +1,13 @@
 """Whose turn it is. The rule needs no memory but the results, so a missed night leaves nothing to mend."""
 
+import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date
+from itertools import product
 
 from chunkmark.measure.catalogue import Workload
-from chunkmark.measure.results import Cell
+from chunkmark.nightly.parcels import Curves
 
 Shares = Mapping[str, list[Workload]]
 
@@ -20,13 +22,16 @@ def split(workloads: Iterable[Workload]) -> Shares:
     return dict(sorted(shares.items()))
 
 
-def ages(shares: Shares, cells: Iterable[Cell], stacks: Collection[str], day: date) -> dict[str, float]:
-    """The days since each share was measured; infinite if it lacks a cell in one of these stacks."""
-    measured = {(c.identity, c.workload.label): (day - c.note.day).days for c in cells if c.note}
-    return {
-        name: max(measured.get((stack, w.label), float("inf")) for stack in stacks for w in workloads)
-        for name, workloads in shares.items()
-    }
+def age(share: Iterable[Workload], stored: Curves | None, stacks: Iterable[str], day: date) -> float:
+    """The days since a share was measured; infinite if it lacks a workload or one of these stacks."""
+    return (
+        (day - stored.day).days if stored and set(places(share, stacks)) <= set(stored.places) else math.inf
+    )
+
+
+def places(share: Iterable[Workload], stacks: Iterable[str]) -> list[tuple[str, str, str]]:
+    """Those of whole curves, as in `Curves.places`."""
+    return sorted((stack, w.label, w.benchmark["version"]) for stack, w in product(stacks, share))
 
 
 def due(ages: Mapping[str, float], day: date) -> list[str]:

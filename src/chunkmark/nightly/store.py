@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 
 from chunkmark.analysis import findings
@@ -11,17 +10,13 @@ from chunkmark.conformance import records
 from chunkmark.errors import ChunkmarkError, InputError
 from chunkmark.git import GitError, git
 from chunkmark.measure.catalogue import Workload
-from chunkmark.measure.machine import Conditions
-from chunkmark.measure.outcome import Outcome
-from chunkmark.measure.results import ResultsFolder
-from chunkmark.nightly import checks, shares
+from chunkmark.nightly import archive, checks, shares
 from chunkmark.nightly import plan as planning
 from chunkmark.nightly.parcels import Changes, Curves, Month, Night
-from chunkmark.s3.link import LinkSettings
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace
 
-_KEPT = ("envs", "results")
+_KEPT = ("envs", f"results/{findings.FILE_NAME}", "results/conformance", archive.FOLDER)
 _AUTHOR = ("-c", "user.name=Chunkmark nightly", "-c", "user.email=nightly@chunkmark.invalid")
 _PUSHES = 3
 
@@ -81,28 +76,11 @@ class Intake:
             self.stored.append(f"Add the lock of {month.day}.")
 
     def _store_curves(self, job: str, share: Sequence[Workload]) -> None:
-        parcel, link = self._night.take(job, Curves), LinkSettings()
-        folder = ResultsFolder(self._checkout.results)
-        locks = planning.locks(self._checkout, self.plan.day)
-        workloads = {workload.label: workload for workload in share}
-        stored = [cell for cell in folder.cells(planning.MACHINE) if cell.workload.label in workloads]
-        checks.curves(parcel, share, locks, stored)
-        if sum(bool(c.note and c.note.sitting == parcel.sitting) for c in stored) == len(parcel.points):
-            return
-        conditions = Conditions(parcel.cpu, parcel.cores, link.latency_ms, link.bandwidth_mbps)
-        facts = asdict(conditions) | {"sitting": parcel.sitting}
-        for lock in locks:
-            outcomes = [
-                (
-                    workloads[point.workload],
-                    Outcome(point.status, point.samples, point.number, point.message),
-                    facts | {"rounds": point.rounds, "rounds_planned": point.rounds},
-                )
-                for point in parcel.points
-                if point.stack == lock.identity
-            ]
-            folder.save(lock, planning.MACHINE, link, outcomes)
-        self.stored.append(f"Renew {job}, from {locks[0].name} to {locks[-1].name}.")
+        parcel, stored = self._night.take(job, Curves), archive.read(self._checkout, job)
+        if parcel != stored:
+            checks.curves(parcel, share, planning.locks(self._checkout, self.plan.day), stored)
+            archive.write(self._checkout, job, parcel)
+            self.stored.append(f"Renew {job}, up to {parcel.last}.")
 
     def _store_findings(self, parcels: Sequence[Changes]) -> None:
         """A change that still stands is found again each night, and kept as it was first found."""
@@ -126,10 +104,11 @@ def _identity(finding: Finding) -> tuple[object, ...]:
 
 def push(checkout: Path, title: str, lines: Sequence[str]) -> None:
     """Commit the locks and results, and push them past whatever others have pushed meanwhile."""
+    kept = ["--", *(name for name in _KEPT if (checkout / name).exists())]
     try:
-        git("-C", checkout, "add", "--", *_KEPT)
-        if git("-C", checkout, "diff", "--cached", "--name-only", "--", *_KEPT):
-            git("-C", checkout, *_AUTHOR, "commit", "-m", title, "-m", "\n".join(lines), "--", *_KEPT)
+        git("-C", checkout, "add", *kept)
+        if git("-C", checkout, "diff", "--cached", "--name-only", *kept):
+            git("-C", checkout, *_AUTHOR, "commit", "-m", title, "-m", "\n".join(lines), *kept)
         for left in reversed(range(_PUSHES)):
             try:
                 git("-C", checkout, "push")
@@ -137,6 +116,6 @@ def push(checkout: Path, title: str, lines: Sequence[str]) -> None:
             except GitError:
                 if not left:
                     raise
-                git("-C", checkout, *_AUTHOR, "pull", "--rebase")
+                git("-C", checkout, *_AUTHOR, "pull", "--rebase", "--autostash")
     except GitError as error:
         raise ChunkmarkError(f"the night is stored in {checkout}, but not pushed: {error}") from None
