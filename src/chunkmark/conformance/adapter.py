@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import select
 import subprocess
 import tempfile
@@ -22,7 +23,7 @@ PROTOCOL = 1
 
 _LEAST_START_SECONDS = 120  # a short limit on cases says nothing about imports on a busy machine
 _LONGEST_ANSWER = 2**30
-_LAST_WORDS = 200  # bytes
+_LAST_WORDS = 10_000  # bytes
 
 
 class Declaration:
@@ -147,7 +148,8 @@ class Adapter:
         """An abort gives its reason first, and then a stack. An uncaught exception does the reverse."""
         size = os.fstat(self._log.fileno()).st_size
         start = self._log_start if status < 0 else max(self._log_start, size - _LAST_WORDS)
-        printed = os.pread(self._log.fileno(), _LAST_WORDS, start).decode(errors="replace").strip()
-        how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
-        words = printed.partition("\n")[0] if status < 0 else " ".join(printed.split())
-        return f"the process {how}: {words}".removesuffix(": ")
+        lines = os.pread(self._log.fileno(), _LAST_WORDS, start).decode(errors="replace").strip().split("\n")
+        if status < 0:
+            return f"the process was killed by signal {-status}: {lines[0]}".removesuffix(": ")
+        telling = [line for line in lines if re.search("Error|Exception|panic", line)] or lines
+        return f"the process ended with status {status}: {telling[-1].strip()}".removesuffix(": ")

@@ -87,7 +87,7 @@ class Matrix:
             try:
                 declared = adapter.start()
             except GuestError as error:
-                cause = stores.printable(str(error))
+                cause = self.stores.portable(str(error), {})
                 raise StartError(f"the adapter of {one.name} does not start: {cause}") from error
             versions = {stores.printable(name): stores.printable(v) for name, v in declared.versions.items()}
             yield adapter, declared, Party(one.name, one.pinned, versions, one.command)

@@ -1,6 +1,7 @@
 """The three records: today's matrix, each release of zarr as a writer, and each month against each month."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
@@ -21,6 +22,8 @@ from chunkmark.workspace import Workspace
 FIRST_RELEASE = Version("2.16.1")
 RELEASE_READERS = ("tensorstore", "zarr")  # one that shares no code with the writers, and one that reads all
 
+# A stack in place of a release that does not import with the packages of its day.
+_REPAIRED = {"zarr==2.18.6": "zarr==2.18.6+numcodecs==0.15.1"}
 _RELEASES_A_BATCH = 8  # between two savings
 
 
@@ -68,7 +71,7 @@ class Plan:
         found = []
         for name in names:
             try:
-                found.append(self._named.get(name))
+                found.append(replace(self._named.get(_REPAIRED.get(name, name)), name=name))
             except ChunkmarkError as error:
                 self.problems.append(f"{name}: {error}")
         return found

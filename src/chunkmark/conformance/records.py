@@ -26,7 +26,7 @@ FORMAT = 1
 
 _MOST_BYTES = 20_000_000
 _DAY, _RELEASE = r"\d{4}-\d\d-\d\d", r"[0-9]{1,4}(\.[0-9]{1,4}){0,3}(\.post[0-9]{1,4})?"
-_NAME = r"[a-z0-9][a-z0-9.@=-]{0,59}"
+_NAME = r"[a-z0-9][a-z0-9.@=+-]{0,59}"
 _PARTIES = {"matrix": (_NAME, _NAME), "releases": (f"zarr=={_RELEASE}", _NAME), "months": (_DAY, _DAY)}
 
 _Word = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+!@= -]{0,59}$")]
@@ -99,7 +99,7 @@ def _runs(lines: Iterable[_Line], part: Part) -> list[Run]:
                 raise ValueError("a run has more outcomes than there are cases, or lies in the future")
             sides = (parties[run.writer], parties[run.reader])
             for party, pattern in zip(sides, _PARTIES[part], strict=True):
-                if not all(re.fullmatch(pattern, name) for name in (party.name, party.pinned)):
+                if not (re.fullmatch(pattern, party.name) and re.fullmatch(_NAME, party.pinned)):
                     raise ValueError(f"{party.name} has no place among the {part}")
             had = {case: outcomes[n] for case, n in zip(listed, run.outcomes, strict=False) if n is not None}
             runs.append(Run(run.day, *sides, had))

@@ -28,13 +28,13 @@ def lacks() -> list[Rule]:
 def _options_2(request: Request) -> dict[str, Any]:
     metadata = request["metadata"]
     compressor = metadata["compressor"] and numcodecs.get_codec(metadata["compressor"])
-    # Given `str`, zarr adds the vlen-utf8 filter by itself.
     dtype = str if request["case"]["dtype"] == "string" else metadata["dtype"]
     options = {"chunks": tuple(metadata["chunks"]), "dtype": dtype, "order": metadata["order"]}
-    if RELEASE < (3, 0):
+    if RELEASE < (3, 0):  # given `str`, it adds the vlen-utf8 filter by itself
         return options | {"compressor": compressor, "dimension_separator": metadata["dimension_separator"]}
     keys = {"name": "v2", "separator": metadata["dimension_separator"]}
-    return options | {"zarr_format": 2, "compressors": compressor, "chunk_key_encoding": keys}
+    filters = metadata["filters"] and list(map(numcodecs.get_codec, metadata["filters"]))
+    return options | {"zarr_format": 2, "filters": filters, "compressors": compressor, "chunk_key_encoding": keys}
 
 
 def _options_3(request: Request) -> dict[str, Any]:
