@@ -61,5 +61,5 @@ def _draw_picture(path: Path, histories: Sequence[History], releases: Releases) 
     for history in histories:
         if panels := headline.picture_panels(history):
             figure = charts.picture(history, panels, releases)
-            return write_whole(path, vl_convert.vegalite_to_svg(figure, vl_version=pages.vega_lite_version()))
+            return write_whole(path, vl_convert.vegalite_to_svg(figure))
     return path.unlink(missing_ok=True)

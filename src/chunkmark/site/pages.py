@@ -46,20 +46,13 @@ def _shared_file(name: str) -> Markup:
     return _inline((files("chunkmark.site") / "shared" / name).read_text(encoding="utf-8"))
 
 
-def vega_lite_version() -> str:
-    """The one that Altair writes, as vl-convert names it."""
-    import altair  # takes a second, and not every page has charts
-
-    return "_".join(altair.SCHEMA_VERSION.split(".")[:2])
-
-
 def chart_library() -> str:
     """Bundling takes seconds, so the result is kept with the other programs."""
-    path = cache.folder("programs") / f"vega-{version('vl-convert-python')}-{version('altair')}.js"
+    path = cache.folder("programs") / f"vega-{version('vl-convert-python')}.js"
     if not path.exists():
         import vl_convert
 
-        write_whole(path, vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;", vega_lite_version()))
+        write_whole(path, vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;"))
     return path.read_bytes().decode()
 
 
