@@ -28,6 +28,8 @@ class _Spaced(click.Command):
         several = None
         for word in args:
             if re.match(r"--|-[A-Za-z]", word):
+                if several and words[-1] == several:
+                    raise click.UsageError(f"{several} needs a value.")
                 name, equals, value = word.partition("=")
                 if name not in known and len(found := [one for one in known if one.startswith(name)]) == 1:
                     name = found[0]

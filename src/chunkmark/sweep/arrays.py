@@ -21,6 +21,7 @@ ITEM_BYTES = {
     **{f"float{bits}": bits // 8 for bits in (16, 32, 64)},
     **{f"complex{bits}": bits // 8 for bits in (64, 128)},
 }
+_OME_NAMES = {2: "yx", 3: "zyx", 4: "tzyx", 5: "tczyx"}
 _AXIS_TYPES = {"t": "time", "time": "time", "c": "channel", "channel": "channel"}
 _OME_ORDER = re.compile("(time )?(channel )?(space ){2,3}")
 
@@ -42,7 +43,7 @@ class Array:
     @property
     def is_image(self) -> bool:
         """Whether OME-Zarr 0.5 allows its number of axes."""
-        return 2 <= len(self.shape) <= 5
+        return len(self.shape) in _OME_NAMES
 
     @property
     def names(self) -> list[str]:
@@ -51,11 +52,13 @@ class Array:
         is_allowed = _OME_ORDER.fullmatch("".join(f"{axis_type(name)} " for name in own))
         if len(set(own)) == len(own) == len(self.shape) and (is_allowed or not self.is_image):
             return own
-        return (
-            list("tczyx"[-len(self.shape) :])
-            if self.is_image
-            else [f"dim_{n}" for n in range(len(self.shape))]
-        )
+        return list(_OME_NAMES.get(len(self.shape)) or (f"dim_{axis}" for axis in range(len(self.shape))))
+
+    @property
+    def extents(self) -> list[int]:
+        """The axes along which neighbours are alike: those longer than 1, but for channels."""
+        names = self.names
+        return [n for n, size in enumerate(self.shape) if size > 1 and axis_type(names[n]) != "channel"]
 
 
 def axis_type(name: str) -> str:

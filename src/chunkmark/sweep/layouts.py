@@ -67,7 +67,7 @@ def shrunk(array: Array, shape: Iterable[int], most_bytes: int) -> Shape:
 def proposed(array: Array) -> list[tuple[Shape, Shape | None]]:
     """Chunks and shards: cubes, cubes in shards, small cubes in shards, flat chunks and long ones."""
     size = min(_PROPOSED_CHUNK, array.nbytes // _FEWEST_PROPOSED)
-    first, *others = long_axes(array.shape) or [0]
+    first, *others = array.extents or [0]
     everywhere, one = [first, *others], (1,) * len(array.shape)
     cube, small = (_grown(array, one, everywhere, most) for most in (size, size // 8))
     flat = _grown(array, one, others[-2:] or [first], size)
@@ -76,10 +76,6 @@ def proposed(array: Array) -> list[tuple[Shape, Shape | None]]:
     sharded = [(chunks, _grown(array, chunks, everywhere, shard, clip=False)) for chunks in (cube, small)]
     pairs = [(cube, None), *sharded, (flat, None), (long, None)]
     return list(dict.fromkeys((chunks, None if shards == chunks else shards) for chunks, shards in pairs))
-
-
-def long_axes(shape: Shape) -> list[int]:
-    return [axis for axis, size in enumerate(shape) if size > 1]
 
 
 def _grown(array: Array, start: Shape, axes: Sequence[int], most_bytes: int, *, clip: bool = True) -> Shape:

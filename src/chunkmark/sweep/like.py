@@ -1,6 +1,7 @@
 """The user's own array, as a model for the one that is swept."""
 
 import json
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -48,9 +49,10 @@ def inspect(location: str | Path, endpoint: str | None, python: Path, scratch: P
         raise InputError(f"--like {location} cannot be used: {cause}")
     found = json.loads(done.stdout)
     array = Array(tuple(found["shape"]), dtype_of(found["dtype"]), found["names"], found["fill_value"])
-    name = f"{location}/{found['path']}".rstrip("/")
+    public = re.sub(r"(?<=://)[^/]*@", "", str(location))  # a report is passed around, so no password
+    name = f"{public}/{found['path']}".rstrip("/")
     if found["sampled_bytes"] == array.nbytes:
-        notes = [f"The values are those of {name}."]
+        notes = [f"The values come from {name}."]
     else:
         part, whole = human(found["sampled_bytes"], "bytes"), human(array.nbytes, "bytes")
         notes = [f"The values are a sample of {name}, {part} of {whole}, so stored sizes are estimates."]

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from chunkmark.sweep.arrays import Array, Shape, spelled
-from chunkmark.sweep.layouts import long_axes, shrunk
+from chunkmark.sweep.layouts import shrunk
 
 KINDS = ("whole", "planes", "line", "patches")
 
@@ -26,24 +26,25 @@ class Pattern:
         return f"one read of {spelled(self.size)} values; the mean of {len(self.reads)} at random places"
 
 
-def usual_patch(shape: Shape) -> Shape:
+def usual_patch(array: Array) -> Shape:
     """A quarter of each of the last three axes, up to 64."""
-    spatial = long_axes(shape)[-3:]
+    shape, spatial = array.shape, array.extents[-3:]
     return tuple(min(_PATCH_EDGE, -(-size // 4)) if axis in spatial else 1 for axis, size in enumerate(shape))
 
 
 def patterns(array: Array, kinds: Collection[str], patch: Shape | None = None) -> list[Pattern]:
     """With fewer than two axes longer than 1, a plane would be one value and a line the whole array."""
-    shape, names, axes = array.shape, array.names, long_axes(array.shape)
+    shape, names, axes = array.shape, array.names, [n for n, size in enumerate(array.shape) if size > 1]
     wanted: list[tuple[str, str, str, list[int]]] = []
     if len(axes) > 1:
         for axis in axes:
             size = [*shape[:axis], 1, *shape[axis + 1 :]]
             wanted.append(("planes", f"plane_{axis}", f"A plane at one {names[axis]}", size))
-        size = [length if axis == axes[0] else 1 for axis, length in enumerate(shape)]
-        wanted.append(("line", "line", f"A line along {names[axes[0]]}", size))
+        along = (array.extents or axes)[0]
+        size = [length if axis == along else 1 for axis, length in enumerate(shape)]
+        wanted.append(("line", "line", f"A line along {names[along]}", size))
     wanted.append(
-        ("patches", "patches", "A random patch", list(map(min, patch or usual_patch(shape), shape)))
+        ("patches", "patches", "A random patch", list(map(min, patch or usual_patch(array), shape)))
     )
     return [
         _placed(name, title, shape, shrunk(array, size, _MOST_BYTES), _READS[kind])

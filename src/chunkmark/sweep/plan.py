@@ -152,7 +152,7 @@ def require_packages(lock: Lock, store: str, *, distributed: bool) -> None:
                 f"{lock.name} has zarr {zarr}, and obstore needs {_OBSTORE_SINCE}: use a later --stack."
             )
     if missing := [name for name in wanted if name not in lock.pins]:
-        raise InputError(f"{lock.name} lacks {' and '.join(missing)}: add that, or use another --stack.")
+        raise InputError(f"{lock.name} lacks {' and '.join(missing)}: use another --stack.")
 
 
 def require_few(runs: int) -> None:

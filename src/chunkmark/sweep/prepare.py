@@ -15,10 +15,11 @@ from chunkmark.stacks.lock import Lock
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.sweep import like, patterns, place, plan
-from chunkmark.sweep.arrays import Array
+from chunkmark.sweep.arrays import Array, spelled
 from chunkmark.sweep.codecs import DEFAULT_CODEC
 from chunkmark.sweep.config import DaskConfig
 from chunkmark.sweep.crew import Crew
+from chunkmark.sweep.layouts import Layout
 from chunkmark.sweep.plan import Plan
 from chunkmark.sweep.sitting import Sitting
 from chunkmark.sweep.suite import BenchmarkSuite
@@ -42,11 +43,9 @@ def prepared(suite: BenchmarkSuite) -> Iterator[Sitting]:
         model = (
             like.inspect(source, suite.like_endpoint, snapshots.fixed_python(), scratch) if source else None
         )
-        planned = _plan(suite, model, setups)
+        planned = _plan(suite, model, setups, disk)
         planned.notes += notes
         plan.require_few(len(planned.layouts) * (len(setups) + bool(address)) * suite.n_reps)
-        if disk:
-            plan.require_room(planned.array, planned.layouts, disk, together=suite.keep_stores)
         lock = Stacks(snapshots, suite.say).get(suite.stack) if suite.stack else snapshots.all()[-1]
         is_distributed = bool(address) or any(dask.scheduler == "distributed" for dask in setups)
         plan.require_packages(lock, suite.store, distributed=is_distributed)
@@ -92,7 +91,9 @@ def _disk(suite: BenchmarkSuite, link: LinkSettings) -> Path | None:
     return None if link.url else cache.folder("scratch")
 
 
-def _plan(suite: BenchmarkSuite, model: like.Model | None, setups: list[DaskConfig]) -> Plan:
+def _plan(
+    suite: BenchmarkSuite, model: like.Model | None, setups: list[DaskConfig], disk: Path | None
+) -> Plan:
     array, present = Array(suite.shape, suite.dtype), None
     if model:
         if suite.dtype not in ("", model.array.dtype):
@@ -102,8 +103,16 @@ def _plan(suite: BenchmarkSuite, model: like.Model | None, setups: list[DaskConf
     plan.require_rank(array.shape, "the patch", [suite.patch])
     codecs = suite.codecs or [present.codec if present else DEFAULT_CODEC]
     wanted = plan.candidates(array, suite.chunk_shapes, suite.shard_shapes, codecs, present)
+    if disk:  # an array that cannot fit in any layout is better told so than why each is skipped
+        plan.require_room(array, [Layout(array.shape, None, "none")], disk, together=False)
     layouts, skipped = plan.feasible(array, wanted, max((dask.n_threads for dask in setups), default=1))
+    if disk:
+        plan.require_room(array, layouts, disk, together=suite.keep_stores)
     notes = list(model.notes) if model else []
+    if model and array.shape != model.array.shape:
+        notes.append(
+            f"They fill the shape that was asked for, and not its own, {spelled(model.array.shape)}."
+        )
     if not array.is_image:
         axes = len(array.shape)
         notes.append(f"OME-Zarr 0.5 allows 2 to 5 axes, not {axes}, so these stores are plain Zarr 3.")

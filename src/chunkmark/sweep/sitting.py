@@ -64,17 +64,17 @@ class Sitting:
     def _figures(self, answer: Mapping[str, Any]) -> dict[str, Any]:
         """A failed run has the same columns, with nothing in them."""
 
-        def figure(*keys: str, digits: int = 6, unit: int = 1) -> float:
+        def figure(*keys: str, digits: int = 6) -> float:
             found: Any = answer
             for key in keys:
                 found = found and found[key]
-            return round(found / unit, digits) if isinstance(found, int | float) else math.nan
+            return round(found, digits) if isinstance(found, int | float) else math.nan
 
         cache = "remote" if self.place.store != "local" else "cold" if answer.get("cold") else "warm"
         figures = {
             "stored_bytes": figure("stored_bytes"),
             "n_objects": figure("n_objects"),
-            "baseline_memory_mb": figure("write", "baseline", digits=2, unit=_MEGABYTE),
+            "baseline_memory_mb": round(figure("write", "baseline") / _MEGABYTE, 2),
             "read_cache": cache if answer else "",
             "write_requests": figure("write", "requests"),
             "read_requests": figure("read", "requests"),

@@ -110,7 +110,9 @@ class BenchmarkSuite:
             if self._plan and rows:
                 self._plan.cautions.append(f"The sweep ended early, after {len(rows)} of {total} runs.")
                 self.generate_report(pd.DataFrame(rows))
+                unfinished.unlink(missing_ok=True)
             raise
+        unfinished.unlink(missing_ok=True)
         return pd.DataFrame(rows)
 
     def generate_report(self, df: "pd.DataFrame") -> None:

@@ -82,4 +82,3 @@ def write(rows: pd.DataFrame, folder: Path) -> None:
     for name, table in ((RESULTS, rows.astype(whole)), (SUMMARY, summary(tidy(rows)))):
         texts = {column: table[column].map(inert) for column in table.select_dtypes(exclude="number")}
         write_whole(folder / name, table.assign(**texts).to_csv(index=False, lineterminator="\n"))
-    (folder / UNFINISHED).unlink(missing_ok=True)

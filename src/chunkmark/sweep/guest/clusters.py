@@ -4,6 +4,8 @@ import gc
 import os
 import time
 from collections.abc import Callable
+from functools import cached_property
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +52,11 @@ class Threads:
         """The function's answer from each process but this one, by process."""
         return {}
 
+    @cached_property
+    def members(self) -> set[str]:
+        """The other processes, as they were at the rehearsal."""
+        return set(self.elsewhere(os.getpid))
+
     def own_processes(self) -> list[int]:
         return [os.getpid()]
 
@@ -83,6 +90,7 @@ class Local(_Distributed):
     def __init__(self, workers: int, threads_per_worker: int) -> None:
         from distributed import Client, LocalCluster
 
+        _track_from_outside()
         dask.config.set({"distributed.scheduler.worker-ttl": None})  # it is stopped while others are timed
         self.cluster = LocalCluster(
             n_workers=workers,
@@ -105,6 +113,19 @@ class Local(_Distributed):
     def close(self) -> None:
         self.client.close()
         self.cluster.close()
+
+
+def _track_from_outside() -> None:
+    """Start Python's resource tracker outside our process group, which ends by a kill.
+
+    It then outlives us just long enough to remove the workers' semaphores.
+    """
+    group = os.getpgrp()
+    os.setpgid(0, 0)
+    try:
+        resource_tracker.ensure_running()
+    finally:
+        os.setpgid(0, group)
 
 
 class Existing(_Distributed):

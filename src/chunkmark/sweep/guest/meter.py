@@ -95,6 +95,14 @@ def evict(paths: list[str]) -> None:
                 os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
+def is_evictable(path: str) -> bool:
+    """Whether the file comes from storage again once it is dropped. One that lives in memory does not."""
+    evict([path])
+    before = _kernel_count("io", "read_bytes")
+    Path(path).read_bytes()
+    return _kernel_count("io", "read_bytes") > before
+
+
 def _reset_peak() -> bool:
     try:
         Path("/proc/self/clear_refs").write_text("5")

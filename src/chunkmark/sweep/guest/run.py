@@ -30,8 +30,10 @@ class Run:
         self._cluster.on_workers(values.hold, self._source)
         write = self._write()
         sizes = self._place.sizes()
+        may_be_cold = False
         if isinstance(self._place, stores.Disk):
             self._place.flush(list(sizes))
+            may_be_cold = meter.is_evictable(f"{self._place.location}/zarr.json")
         read = self._read(list(sizes))
         self._check()
         patterns = self._patterns()
@@ -44,7 +46,7 @@ class Run:
             "patterns": patterns,
             "stored_bytes": sum(sizes.values()),
             "n_objects": len(sizes),
-            "cold": read["fetched"] > _COLD_SHARE * chunk_bytes,
+            "cold": may_be_cold and read["fetched"] > _COLD_SHARE * chunk_bytes,
         }
 
     def _write(self) -> dict[str, Any]:
@@ -126,8 +128,8 @@ class Run:
         wall = time.perf_counter() - start
         here, others = meter.end(), cluster.elsewhere(meter.end)
         cluster.require_idle()
-        if others.keys() != began.keys():
-            raise RuntimeError("a Dask worker left or was replaced during the run")
+        if not others.keys() == began.keys() == cluster.members:
+            raise RuntimeError("a Dask worker joined, left or was replaced, as happens when one dies")
         used = {name: here[name] + sum(other[name] for other in others.values()) for name in here}
         return {"wall": wall, "requests": _requests_since(before), **used}
 

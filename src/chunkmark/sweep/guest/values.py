@@ -87,7 +87,7 @@ def release() -> None:
 
 def block(source: Source, block_id: Shape) -> Any:
     if not _blocks:
-        raise RuntimeError("a Dask worker joined or was replaced during the run, as happens when one dies")
+        raise RuntimeError("a Dask worker joined or was replaced, as happens when one dies")
     held = _blocks[np.ravel_multi_index(block_id, source.grid) % len(_blocks)]
     return held[tuple(slice(part.stop - part.start) for part in source.region(block_id))]
 

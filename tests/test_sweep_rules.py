@@ -1,0 +1,306 @@
+"""A sweep's rules as plain functions: input, candidates, values, ties and the report."""
+
+import math
+import random
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from chunkmark.cli.sweep import sweep
+from chunkmark.errors import InputError
+from chunkmark.sweep import (
+    BenchmarkConfig,
+    BenchmarkResult,
+    BenchmarkSuite,
+    DaskConfig,
+    layouts,
+    patterns,
+    plan,
+    recipe,
+    ties,
+)
+from chunkmark.sweep.arrays import ITEM_BYTES, Array
+from chunkmark.sweep.codecs import codec_of
+from chunkmark.sweep.guest import meter, values
+from chunkmark.sweep.layouts import Layout
+from chunkmark.workspace import Workspace
+
+shapes = (
+    st.lists(st.integers(1, 3000), min_size=1, max_size=6).filter(lambda s: math.prod(s) < 1e13).map(tuple)
+)
+
+
+def test_importing_it_loads_nothing_slow_or_measured():
+    code = (
+        "import sys, chunkmark.sweep; print({'pandas', 'numpy', 'scipy', 'asv', 'zarr'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_defaults_labels_and_rows_are_zarrniis():
+    suite = BenchmarkSuite()
+    assert (suite.shape, suite.dtype, suite.n_reps, str(suite.output_dir)) == (
+        (64, 256, 256),
+        "float32",
+        3,
+        ".",
+    )
+    assert (suite.chunk_shapes, suite.shard_shapes, suite.tmp_dir) == ([(32, 128, 128)], [None], None)
+    assert suite.dask_configs == [DaskConfig("threads", 4, 2, "threads(n=4)")]
+    config = BenchmarkConfig((4, 8), "uint8", (2, 4), None, DaskConfig("distributed", 8))
+    assert config.label == "shape=(4, 8)|dtype=uint8|chunk=(2, 4)|no_shard|distributed(workers=4,tpw=2)"
+    row = BenchmarkResult(config, 0, 2.0, 1.0, 4.0, 1.0, 12.345678).to_dict()
+    assert list(row.values()) == [
+        *("(4, 8)", "uint8", "(2, 4)", "", "distributed", 8, 2, "distributed(workers=4,tpw=2)"),
+        *(0, 2.0, 1.0, 3.0, 4.0, 1.0, 0.25, 0.125, 12.35, ""),
+    ]
+    assert BenchmarkResult(config, 0).write_cpu_efficiency == 0
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "--shape 8 16 --chunks 4,4 8,8 --shards none 8,8 --dask-configs threads:2",
+        "--shape=8,16 --chunks 4x4 --shards NONE (8,8) --chunks 8, 8 --dask THREADS:2",
+    ],
+)
+def test_options_are_read_as_people_type_them(typed, monkeypatch, tmp_path):
+    def refuse(suite):
+        raise InputError(suite.shape, suite.chunk_shapes, suite.shard_shapes, suite.dask_configs)
+
+    monkeypatch.setattr(BenchmarkSuite, "run", refuse)
+    with pytest.raises(InputError) as caught:
+        sweep.main(typed.split(), obj=Workspace(tmp_path), standalone_mode=False)
+    assert caught.value.args == ((8, 16), [(4, 4), (8, 8)], [None, (8, 8)], [DaskConfig("threads", 2)])
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [
+        ("--chunks 32,32", "the chunk 32,32 has rank 2, but the shape 64,256,256 has rank 3"),
+        ("--shards none 64", "the shard 64 has rank 1"),
+        ("--patch 4,4", "the patch 4,4 has rank 2"),
+        ("--shape 0 4 4", "above 0, not '0'"),
+        ("--shape -1 4 4", "above 0, not '-1'"),
+        ("--chunks 1.5,4,4", "above 0, not '1.5'"),
+        ("--n-reps 0", "repetitions must be a whole number above 0"),
+        ("--n-reps 100001", "the limit is 100,000"),
+        ("--dtype float33", "'float33' is no dtype"),
+        ("--dtype U4", "'U4' is no dtype"),
+        ("--dask-configs processes:4", "is no Dask setup"),
+        ("--dask-configs threads:0", "threads must be a whole number above 0"),
+        ("--dask-configs distributed:2:4", "more threads in a worker than in all"),
+        ("--dask-configs threads:9999", "the limit is 1024"),
+        ("--codecs lzma", "'lzma' is no codec"),
+        ("--codecs gzip:12", "gzip has 0 to 9"),
+        ("--patterns diagonal", "'diagonal' is no pattern"),
+        ("--shards 33,33,33", "no layout can be run"),
+        ("--shape 400 400 400 --dtype u1 --chunks 1,1,1", "64,000,000 chunks"),
+        ("--shape 1000000 1000000 1000000", "the sweep needs up to"),
+        ("--tmp-dir nowhere", "--tmp-dir nowhere is no folder"),
+        ("--like nowhere", "--like nowhere is no folder"),
+        ("--latency-ms 5", "the S3 options need --store"),
+        ("--store s3fs --tmp-dir .", "are for --store local"),
+        ("--stack 2025-01", "has zarr 2.18.4, which cannot write OME-Zarr 0.5"),
+        ("--stack 2025-02 --store obstore", "obstore needs 3.0.7"),
+    ],
+)
+def test_bad_input_is_refused_before_any_work(typed, cause, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError) as caught:
+        sweep.main([*typed.split(), "--output-dir", "out"], obj=Workspace(tmp_path), standalone_mode=False)
+    assert cause in str(caught.value) and not list(tmp_path.iterdir())
+
+
+def test_a_codec_has_one_spelling():
+    typed = ["Blosc", "blosc-zstd-shuffle:1", "zstd:0", " GZIP:0", None]
+    assert list(map(codec_of, typed)) == ["blosc-lz4:5", "blosc-zstd:1", "zstd:3", "gzip:0", "none"]
+
+
+def test_efficiency_is_over_the_threads_that_there_are():
+    (real,), (note,) = plan.setups([DaskConfig("distributed", 5, 2), DaskConfig("distributed", 4, 2)])
+    assert real.n_threads == 4 and "4 threads, not 5" in note
+
+
+def test_each_round_has_every_configuration_in_an_order_of_its_own():
+    runs = plan.shuffled(30, 3)
+    rounds = [tuple(one for one, turn in runs[30 * n : 30 * n + 30] if turn == n) for n in range(3)]
+    assert len(set(rounds)) == 3 and all(sorted(order) == list(range(30)) for order in rounds)
+
+
+@given(shapes)
+def test_proposals_can_be_run_and_no_two_tasks_share_an_object(shape):
+    array = Array(shape, "float32")
+    for chunks, shards in [*layouts.proposed(array), (layouts.halved(array), None)]:
+        layout = Layout(chunks, shards, "none")
+        block = layout.block(shape)
+        assert layout.flaw() is None and array.bytes_of(layout.stored) <= 1 << 28
+        assert all(size % step == 0 for size, step in zip(block, layout.stored, strict=True))
+        assert layouts.cells(shape, block) <= layouts.MOST_TASKS
+
+
+@given(shapes)
+def test_patterns_stay_inside_the_array_and_within_memory(shape):
+    array = Array(shape, "float64")
+    for pattern in patterns.patterns(array, patterns.KINDS):
+        assert array.bytes_of(pattern.size) <= 1 << 26
+        for read in pattern.reads:
+            assert all(0 <= start < stop <= size for (start, stop), size in zip(read, shape, strict=True))
+
+
+def test_a_layout_that_would_not_fit_into_memory_is_skipped():
+    array, layout = Array((4000, 1000, 1000), "uint8"), Layout((1000, 1000, 1000), None, "none")
+    assert "would need 9 GB of memory" in plan.obstacle(array, layout, threads=8, memory=8e9)
+    assert plan.obstacle(array, layout, threads=2, memory=8e9) is None
+
+
+def test_only_what_ome_zarr_allows_is_called_so():
+    def axes(shape, names=None):
+        ome = recipe.attributes(Array(shape, "uint8", names)).get("ome")
+        return ome and " ".join(f"{axis['name']}:{axis['type']}" for axis in ome["multiscales"][0]["axes"])
+
+    assert axes((2,)) is None and axes((2,) * 6) is None
+    assert axes((2,) * 5) == "t:time c:channel z:space y:space x:space"
+    assert axes((2,) * 3, ["time", "lat", "lon"]) == "time:time lat:space lon:space"
+    assert (
+        axes((2,) * 3, ["lat", "lon", "time"])
+        == axes((2,) * 3, ["a", None, "b"])
+        == "z:space y:space x:space"
+    )
+
+
+def whole(source):
+    array = np.empty(source.shape, source.dtype)
+    for index in np.ndindex(source.grid):
+        array[source.region(index)] = values.block(source, index)
+    return array
+
+
+@pytest.mark.parametrize("dtype", ITEM_BYTES)
+@pytest.mark.parametrize("held", [1 << 20, 500])
+def test_one_wrong_value_is_found(dtype, held, monkeypatch):
+    monkeypatch.setattr(values, "HELD_BYTES", held)
+    source = values.Source((37, 50), dtype, (8, 16))
+    values.hold(source)
+    array, region = whole(source), (slice(5, 37), slice(3, 50))
+    assert len(np.unique(array)) > 1
+    values.check(array[region], source, region)
+    array[36, 17] = 0 if array[36, 17] else 1
+    with pytest.raises(values.WrongValueError, match=r"at \(36, 17\)"):
+        values.check(array[region], source, region)
+
+
+def test_a_task_makes_no_values_and_layouts_get_the_same():
+    made = []
+    for block in ((8, 16), (37, 5)):
+        values.hold(source := values.Source((37, 50), "float32", block))
+        assert np.shares_memory(values.block(source, (0, 1)), values.block(source, (0, 1)))
+        made.append(whole(source))
+    assert np.array_equal(*made)
+
+
+def test_a_chunk_longer_than_the_sample_repeats_no_value(tmp_path, monkeypatch):
+    monkeypatch.setattr(values, "HELD_BYTES", 2 * 8 * 8 * 4)
+    np.save(tmp_path / "sample.npy", np.arange(2 * 8 * 8, dtype="int32").reshape(2, 8, 8))
+    values.receive((tmp_path / "sample.npy").read_bytes())
+    values.hold(source := values.Source((64, 100), "int32", (64, 2), sampled=True))
+    assert sorted(values.block(source, (0, 7)).flat) == list(range(128))
+
+
+@pytest.mark.parametrize("has_kernel_mark", [True, False])
+def test_an_earlier_peak_does_not_count(has_kernel_mark, monkeypatch):
+    if not has_kernel_mark:
+        monkeypatch.setattr(meter, "_reset_peak", lambda: False)
+    grown = []
+    for megabytes in (100, 0):
+        meter.begin()
+        held = np.ones(megabytes << 20, "uint8")
+        used = meter.end()
+        del held
+        grown.append((used["peak"] - used["baseline"]) / 2**20)
+    assert grown == pytest.approx([100, 0], abs=10)
+
+
+def test_a_file_that_stays_in_memory_is_not_called_cold(tmp_path, monkeypatch):
+    (tmp_path / "file").write_text("cached")
+    monkeypatch.setattr(meter, "evict", lambda paths: None)
+    assert not meter.is_evictable(str(tmp_path / "file"))
+
+
+def test_noise_is_seldom_ranked_and_a_real_difference_mostly_is():
+    seeded = random.Random(0)
+
+    def sweeps(means):
+        times = (
+            [[mean * seeded.lognormvariate(0, 0.1) for _ in range(3)] for mean in means] for _ in range(200)
+        )
+        return list(map(ties.tied, times))
+
+    assert sum(not all(level) for level in sweeps([1] * 8)) <= 200 * ties.ERROR
+    assert sum(level == [True, False, False, False] for level in sweeps([1, 2, 2, 3])) >= 190
+
+
+def test_a_small_or_unrepeated_difference_is_a_tie():
+    assert ties.tied([[1.0, 1.0], [1.04, 1.04], [1.06, 1.06]]) == [True, True, False]
+    assert ties.tied([[1.0], [9.0]]) == [True, True]
+
+
+def rows_of(times, shape=(8, 8), label="", error=""):
+    configs = [BenchmarkConfig(shape, "uint8", (size, 8), None, DaskConfig(label=label)) for size in times]
+    return [
+        BenchmarkResult(config, turn, seconds, seconds, error=error).to_dict()
+        for config, each in zip(configs, times.values(), strict=True)
+        for turn, seconds in enumerate(each)
+    ]
+
+
+@pytest.fixture
+def reported(tmp_path, capsys):
+    def report(rows):
+        BenchmarkSuite(output_dir=tmp_path / "new").generate_report(pd.DataFrame(rows))
+        return capsys.readouterr().out
+
+    return report
+
+
+def test_the_report_calls_a_tie_a_tie(reported):
+    assert reported(rows_of({1: [1.0, 1.1, 1.2], 2: [1.1, 1.2, 1.15], 4: [3.0, 3.1, 3.2]})).startswith(
+        "Best configurations for 8 × 8 uint8, 64 B; local\n\n"  # noqa: RUF001
+        "Writing the array: tie of 2\n"
+        "     1.1 s  chunks 1,8, shards none, zstd:3, threads(n=4)  (1 s to 1.2 s)\n"
+        "    1.15 s  chunks 2,8, shards none, zstd:3, threads(n=4)  (1.1 s to 1.2 s)\n\n"
+    )
+    assert "Writing the array: clear winner\n" in reported(rows_of({1: [1.0, 1.1], 4: [3.0, 3.1]}))
+    assert "nothing is ranked" in reported(rows_of({1: [1.0], 4: [3.0]}))
+
+
+def test_failed_runs_and_other_arrays_are_not_ranked(reported, tmp_path):
+    failed = rows_of({2: [0.0, 0.0]}, error="boom")  # zarrnii's failed rows hold zeros
+    printed = reported([*rows_of({1: [1.0, 1.1]}), *failed, *rows_of({1: [9.0, 9.1]}, shape=(80, 8))])
+    assert printed.count("Writing the array: only one candidate") == 2 and "2 of 4 runs failed" in printed
+    summary = pd.read_csv(tmp_path / "new" / "benchmark_summary.csv")
+    assert list(summary.n_reps) == [2, 0, 2] and list(summary.write_wall_s_mean.isna()) == [
+        False,
+        True,
+        False,
+    ]
+    assert "2 of 2 runs failed" in reported(failed)
+
+
+def test_a_label_stays_text_and_a_table_can_be_read_back(reported, tmp_path):
+    first = reported(rows_of({1: [1.0, 1.1]}, label="=<script>alert(1)</script>"))
+    rows = pd.read_csv(tmp_path / "new" / "benchmark_results.csv")
+    assert set(rows.dask_label) == {"'=<script>alert(1)</script>"}
+    assert "<script>alert" not in (tmp_path / "new" / "benchmark_report.html").read_text()
+    assert reported(rows).replace("'=", "=") == first
+
+
+@pytest.mark.parametrize("dask", [DaskConfig("threads", 3), DaskConfig("distributed", 6, 2)])
+def test_the_dask_lines_ask_for_the_same_threads(dask):
+    asked = {"threads": "num_workers=3)", "distributed": "Client(n_workers=3, threads_per_worker=2)"}
+    assert recipe.dask_code(dask).endswith(asked[dask.scheduler])
