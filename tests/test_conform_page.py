@@ -51,7 +51,7 @@ def built(tmp_path_factory):
 def test_the_newest_matrix_and_its_to_do_lists_are_shown(browser, built):
     browser.open(built)
     assert browser.texts("#matrix tbody tr") == [
-        "zarr 3.4.2 2 pass 1 write 1 pass 1 wrong 1 write",
+        "zarr 3.4.2 2 pass 1 write error 1 pass 1 wrong 1 write error",
         "tensorstore 0.1.87 3 pass 2 pass 1 wrong",
     ]
     assert browser.texts("#todo summary") == ["zarr 3.4.2 1 error", "tensorstore 0.1.87 1 wrong"]

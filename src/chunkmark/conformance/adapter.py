@@ -11,6 +11,8 @@ import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from chunkmark.conformance.axes import AXES
@@ -64,13 +66,17 @@ def _check(rule: Mapping[str, Any]) -> None:
             raise GuestError(f"a rule of its must give {axis} as a list out of {json.dumps([*AXES[axis]])}")
 
 
+@dataclass
 class Adapter:
     """A process that takes many requests, and is replaced after a crash, a hang or a breach of protocol."""
 
-    def __init__(
-        self, command: Sequence[str], variables: Mapping[str, str], timeout: float, ending: threading.Event
-    ) -> None:
-        self._command, self._variables, self._timeout, self._ending = command, variables, timeout, ending
+    command: Sequence[str]
+    variables: Mapping[str, str]
+    folder: Path | None
+    timeout: float
+    ending: threading.Event
+
+    def __post_init__(self) -> None:
         self._running = ExitStack()
         self._process: subprocess.Popen[str] | None = None
         self._unread = bytearray()
@@ -84,14 +90,14 @@ class Adapter:
         self.close()
         self._unread.clear()
         self._log = self._running.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        pipe = subprocess.PIPE
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._log}
         try:
             self._process = self._running.enter_context(
-                tethered(self._command, env=self._variables, stdin=pipe, stdout=pipe, stderr=self._log)
+                tethered(self.command, env=self.variables, cwd=self.folder, **pipes)
             )
         except OSError as error:
-            raise GuestError(f"{self._command[0]}: {error.strerror}") from error
-        return Declaration(self._exchange(b"", max(self._timeout, _LEAST_START_SECONDS)))
+            raise GuestError(f"{self.command[0]}: {error.strerror}") from error
+        return Declaration(self._exchange(b"", max(self.timeout, _LEAST_START_SECONDS)))
 
     def ask(self, request: Mapping[str, Any]) -> dict[str, Any]:
         """Raises GuestError with the implementation's own message, or with what became of its process."""
@@ -99,9 +105,7 @@ class Adapter:
         try:
             if not self._process or self._process.poll() is not None:
                 self.start()
-            answer = self._exchange(
-                json.dumps({"id": self._asked, **request}).encode() + b"\n", self._timeout
-            )
+            answer = self._exchange(json.dumps({"id": self._asked, **request}).encode() + b"\n", self.timeout)
             if answer.get("id") != self._asked:
                 raise GuestError("the answer does not bear the request's id")
         except GuestError:
@@ -119,7 +123,7 @@ class Adapter:
         self._log_start = os.fstat(self._log.fileno()).st_size if unsent else 0
         end = self._unread.find(b"\n")
         while end < 0:
-            if self._ending.is_set():  # Ctrl-C reaches only the main thread
+            if self.ending.is_set():  # Ctrl-C reaches only the main thread
                 raise CancelledError
             if time.monotonic() > deadline:
                 raise GuestError(f"timed out after {seconds:g} s")

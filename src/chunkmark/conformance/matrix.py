@@ -83,7 +83,8 @@ class Matrix:
         except ChunkmarkError as error:
             raise StartError(str(error)) from error
         variables = self.stores.variables(own=bool(one.command)) | dict(variables)
-        with closing(Adapter(command, variables, self.timeout, self._ending)) as adapter:
+        folder = None if one.command else self.stores.around.scratch  # where a crash may leave a core file
+        with closing(Adapter(command, variables, folder, self.timeout, self._ending)) as adapter:
             try:
                 declared = adapter.start()
             except GuestError as error:

@@ -84,6 +84,8 @@ def block(read: Any) -> dict[str, Any]:
     """What was read, in the type that it came in."""
     array = np.asarray(read)
     if array.dtype.kind in "OTU":
-        texts = [one if isinstance(one, str) else f"<{one!r}>" for one in array.ravel().tolist()]
+        # zarr 3.0 wraps the one string of a scalar array in a second array.
+        elements = (one.tolist() if isinstance(one, np.ndarray) else one for one in array.ravel().tolist())
+        texts = [one if isinstance(one, str) else f"<{one!r}>" for one in elements]
         return {"shape": array.shape, "data": texts}
     return {"shape": array.shape, "data": array.astype(array.dtype.newbyteorder("<")).tobytes().hex()}

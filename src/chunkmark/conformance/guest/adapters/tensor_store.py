@@ -1,6 +1,7 @@
 """tensorstore, with its `zarr` and `zarr3` drivers."""
 
 import base64
+import ctypes
 import os
 from typing import Any
 
@@ -48,11 +49,11 @@ def _as_bytes(block: Any) -> Any:
 
 
 def _values(part: Any) -> Any:
+    block = part.read(order="C").result()
     if part.dtype != tensorstore.byte:
-        return part.read().result()
-    block = np.zeros(part.shape[:-1], f"V{part.shape[-1]}")  # `read` would give numpy elements of no size
-    tensorstore.array(_as_bytes(block), copy=False, write=True).write(part).result()
-    return block
+        return block
+    content = ctypes.string_at(block.ctypes.data, block.size)  # numpy is told that the elements have no size
+    return np.frombuffer(content, f"V{block.shape[-1]}").reshape(block.shape[:-1])
 
 
 def read(request: Request) -> dict[str, Any]:

@@ -34,7 +34,12 @@ def _options_2(request: Request) -> dict[str, Any]:
         return options | {"compressor": compressor, "dimension_separator": metadata["dimension_separator"]}
     keys = {"name": "v2", "separator": metadata["dimension_separator"]}
     filters = metadata["filters"] and list(map(numcodecs.get_codec, metadata["filters"]))
-    return options | {"zarr_format": 2, "filters": filters, "compressors": compressor, "chunk_key_encoding": keys}
+    return options | {
+        "zarr_format": 2,
+        "filters": filters,
+        "compressors": compressor,
+        "chunk_key_encoding": keys,
+    }
 
 
 def _options_3(request: Request) -> dict[str, Any]:
