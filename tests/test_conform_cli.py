@@ -55,6 +55,7 @@ def test_cases_are_listed(tmp_path):
         (["--writers", "2023-06"], "the history starts at 2024-01-01"),
         (["--writers", "zarrs@2024-12"], "the stack 2024-12-01 has no zarrs"),
         (["--writers", "zarrita@--global"], "is no release of zarrita"),
+        (["--writers", "zarrita@0.0.999"], "is no release of zarrita"),
         (["--writers", "chaos@x"], "'x' is no seed"),
         (["--adapter", "sh"], "write NAME=COMMAND"),
         (["--adapter", "mine=sh 'a"], "cannot be split"),

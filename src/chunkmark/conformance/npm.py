@@ -1,5 +1,6 @@
 """Packages from the npm registry that the user's own npm would use, into the cache."""
 
+import json
 import os
 import re
 from functools import cache as memoized
@@ -20,16 +21,26 @@ def node() -> Path:
 def release(package: str, wanted: str) -> str:
     if wanted.lower() == "latest":
         wanted = _npm(f"look up {package}", "view", package, "version").strip()
-    if not re.fullmatch(_RELEASE, wanted, re.ASCII):
+    elif not (re.fullmatch(_RELEASE, wanted, re.ASCII) and _exists(package, wanted)):
         raise InputError(
-            f"{wanted!r} is no release of {package}: write three numbers, as in {package}@0.7.7."
+            f"{wanted!r} is no release of {package}: name one that `npm view {package} versions` lists."
         )
     return wanted
 
 
+def _exists(package: str, version: str) -> bool:
+    if (_folder(f"{package}@{version}") / ".complete").exists():
+        return True
+    return version in json.loads(_npm(f"look up {package}", "view", package, "versions", "--json"))
+
+
+def _folder(pinned: str) -> Path:
+    return cache.folder("programs") / f"npm-{pinned}"
+
+
 def installed(pinned: str) -> Path:
     """A folder whose `node_modules` holds this `name@version`."""
-    folder = cache.folder("programs") / f"npm-{pinned}"
+    folder = _folder(pinned)
     with cache.in_use(), locked(folder):
         if not (folder / ".complete").exists():
             cache.empty(folder)
