@@ -1,7 +1,7 @@
 """`chunkmark sweep` against `zarrnii-benchmark` on the same 24 runs, and its memory at ten times the size.
 
 Targets: all 24 runs complete, in less wall time than zarrnii 0.22.0 takes. Run it with nothing else running:
-`python calibration/sweep.py PATH/TO/zarrnii-benchmark`. It takes about 4 minutes. Meanwhile zarrnii serves
+`python calibration/sweep.py PATH/TO/zarrnii-benchmark`. It takes about 3 minutes. Meanwhile zarrnii serves
 Dask's dashboard on port 8788 of every interface.
 """
 

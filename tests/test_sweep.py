@@ -117,11 +117,11 @@ def test_memory_covers_the_workers_and_they_listen_on_loopback(swept):
 
 def test_it_prints_the_best_and_what_it_skipped(swept):
     reason = (
-        "shards 12,32,48, zstd:3: the shard is no multiple of the chunk: on axis 0, 8 does not divide 12."
+        "shards 12x32x48, zstd:3: the shard is no multiple of the chunk: on axis 0, 8 does not divide 12."
     )
     assert reason in swept.printed and reason in swept.progress
     assert "\nWriting the array: " in swept.printed and "\nA plane at one x: " in swept.printed
-    assert "8/8 chunks 8,16,24" in swept.progress and "write CPU" in swept.progress
+    assert "8/8 chunks 8x16x24" in swept.progress and "write CPU" in swept.progress
     assert f"Reads were {swept.rows.read_cache[0]}" in swept.printed
 
 
@@ -133,7 +133,7 @@ def test_the_page_works_offline_and_its_code_makes_the_same_valid_store(swept, b
     assert not browser.scrolls_sideways()
 
     code = browser.one("#line-1 pre").get_attribute("textContent")
-    is_chosen = swept.rows.shard_shape.isna() == ("shards none" in browser.texts("#line-1 .reason")[0])
+    is_chosen = swept.rows.shard_shape.isna() == ("no shards" in browser.texts("#line-1 .reason")[0])
     kept = [swept.rows.store_path[chosen].iloc[0] for chosen in (is_chosen, ~is_chosen)]
     command = [python_of("2026-12+ome-zarr-models==1.8.1"), "-c", VALIDATE]
     subprocess.run(command, input=json.dumps([kept, code, str(tmp_path / "copy")]), text=True, check=True)

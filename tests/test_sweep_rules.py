@@ -82,9 +82,9 @@ def test_options_are_read_as_people_type_them(typed, monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     ("typed", "cause"),
     [
-        ("--chunks 32,32", "the chunk 32,32 has rank 2, but the shape 64,256,256 has rank 3"),
+        ("--chunks 32,32", "the chunk 32x32 has rank 2, but the shape 64x256x256 has rank 3"),
         ("--shards none 64", "the shard 64 has rank 1"),
-        ("--patch 4,4", "the patch 4,4 has rank 2"),
+        ("--patch 4,4", "the patch 4x4 has rank 2"),
         ("--shape 0 4 4", "above 0, not '0'"),
         ("--shape -1 4 4", "above 0, not '-1'"),
         ("--chunks 1.5,4,4", "above 0, not '1.5'"),
@@ -270,10 +270,10 @@ def reported(tmp_path, capsys):
 
 def test_the_report_calls_a_tie_a_tie(reported):
     assert reported(rows_of({1: [1.0, 1.1, 1.2], 2: [1.1, 1.2, 1.15], 4: [3.0, 3.1, 3.2]})).startswith(
-        "Best configurations for 8 × 8 uint8, 64 B; local\n\n"  # noqa: RUF001
+        "Best configurations for 8x8 uint8, 64 B; local\n\n"
         "Writing the array: tie of 2\n"
-        "     1.1 s  chunks 1,8, shards none, zstd:3, threads(n=4)  (1 s to 1.2 s)\n"
-        "    1.15 s  chunks 2,8, shards none, zstd:3, threads(n=4)  (1.1 s to 1.2 s)\n\n"
+        "     1.1 s  chunks 1x8, no shards, zstd:3, threads(n=4)  (1 s to 1.2 s)\n"
+        "    1.15 s  chunks 2x8, no shards, zstd:3, threads(n=4)  (1.1 s to 1.2 s)\n\n"
     )
     assert "Writing the array: clear winner\n" in reported(rows_of({1: [1.0, 1.1], 4: [3.0, 3.1]}))
     assert "nothing is ranked" in reported(rows_of({1: [1.0], 4: [3.0]}))

@@ -49,7 +49,7 @@ def _several(name: str, metavar: str, text: str) -> Callable[[options.Command], 
 @click.command(cls=_Spaced)
 @_several("--shape", "Z Y X", "With any number of axes.  [default: 64 256 256]")
 @click.option("--dtype", help="A NumPy type of numbers, or bool.  [default: float32]")
-@_several("--chunks", "Z,Y,X ...", "Chunk shapes.  [default: half the shape]")
+@_several("--chunks", "Z,Y,X ...", "Chunk shapes.  [default: half the shape; with --like, proposals]")
 @_several("--shards", "Z,Y,X|none ...", "Shard shapes.  [default: none]")
 @_several("--codecs", "NAME[:LEVEL] ...", "none, zstd, gzip, blosc-lz4, blosc-zstd, ...  [default: zstd]")
 @_several("--dask-configs", "SPEC ...", "threads:N, or distributed:N:M for M a worker.  [default: threads:4]")

@@ -77,7 +77,9 @@ class Advice:
         if len(self.candidates) == 1:
             return "There is nothing to compare it with."
         if not self.is_repeated:
-            return "One repetition cannot tell a difference from noise, so this is only the lowest time."
+            return (
+                "One repetition cannot tell a difference from noise, so this one merely had the lowest time."
+            )
         slower = [one for one in self.candidates if not one.is_level]
         if len(self.level) == 1:
             return f"The next takes {slower[0].mean / self.chosen.mean:.2f} times as long."

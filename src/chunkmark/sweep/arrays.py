@@ -105,5 +105,5 @@ def dtype_of(given: Any) -> str:
 
 
 def spelled(shape: Iterable[int]) -> str:
-    """As on the command line."""
-    return ",".join(map(str, shape))
+    """With commas, 1,512,512 would pass for one number. The command line takes this form too."""
+    return "x".join(map(str, shape))

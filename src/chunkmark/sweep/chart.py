@@ -40,7 +40,8 @@ def chart(advice: Advice, label: Callable[[Candidate], str]) -> dict[str, Any]:
         else None,
     }
     tooltip = [{"field": "candidate"}, {"field": "range"}]
-    text = {"type": "text", "align": "left", "dy": -13, "fontSize": 12, "limit": {"expr": "width"}}
+    size = {"expr": "width < 400 ? 10.5 : 12"}
+    text = {"type": "text", "align": "left", "dy": -13, "fontSize": size, "limit": {"expr": "width"}}
     return {
         "width": "container",
         "height": _ROW * len(bars),
@@ -49,7 +50,7 @@ def chart(advice: Advice, label: Callable[[Candidate], str]) -> dict[str, Any]:
         "encoding": {"y": {"field": "row", "type": "ordinal", "axis": None}},
         "layer": [
             {
-                "mark": {"type": "bar", "size": 10},
+                "mark": {"type": "bar", "size": 10, "opacity": 0.7},
                 "encoding": {"x": {"field": "mean", **x}, "color": colour, "tooltip": tooltip},
             },
             {

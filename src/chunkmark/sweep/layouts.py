@@ -20,7 +20,10 @@ class Layout:
     codec: str
 
     def __str__(self) -> str:
-        return f"chunks {spelled(self.chunks)}, shards {spelled(self.shards or ()) or 'none'}, {self.codec}"
+        shards = f"shards {spelled(self.shards)}" if self.shards else "no shards"
+        return (
+            f"chunks {spelled(self.chunks)}, {shards}, {'no codec' if self.codec == 'none' else self.codec}"
+        )
 
     @property
     def stored(self) -> Shape:

@@ -39,6 +39,7 @@ class Plan:
     subject: tuple[str, ...] = ()  # its rows' store, stack and tmp_dir_root
     facts: dict[str, str] = field(default_factory=dict)  # the conditions, for the report
     notes: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
 
 
@@ -47,7 +48,7 @@ def require_rank(shape: Shape, what: str, others: Sequence[Shape | None]) -> Non
         if other and len(other) != len(shape):
             raise InputError(
                 f"{what} {spelled(other)} has rank {len(other)}, but the shape {spelled(shape)} has rank "
-                f"{len(shape)}: give a size for each axis, with commas between them."
+                f"{len(shape)}: give a size for each axis, as in 32,64,64."
             )
 
 

@@ -50,7 +50,7 @@ def prepared(suite: BenchmarkSuite) -> Iterator[Sitting]:
         is_distributed = bool(address) or any(dask.scheduler == "distributed" for dask in setups)
         plan.require_packages(lock, suite.store, distributed=is_distributed)
         _make(suite.output_dir)
-        for sentence in (*planned.notes, *planned.cautions):
+        for sentence in (*planned.notes, *planned.skipped):
             suite.say(sentence)
 
         suite.say(f"preparing {lock.name}")
@@ -117,7 +117,7 @@ def _plan(
         axes = len(array.shape)
         notes.append(f"OME-Zarr 0.5 allows 2 to 5 axes, not {axes}, so these stores are plain Zarr 3.")
     chosen = patterns.patterns(array, suite.patterns, suite.patch)
-    return Plan(array, layouts, chosen, present, suite.scheduler_address, notes=notes, cautions=skipped)
+    return Plan(array, layouts, chosen, present, suite.scheduler_address, notes=notes, skipped=skipped)
 
 
 def _make(output_dir: Path) -> None:

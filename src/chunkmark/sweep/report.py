@@ -37,7 +37,7 @@ class Section:
     @property
     def title(self) -> str:
         array = self.plan.array
-        return f"{' × '.join(map(str, array.shape))} {array.dtype}, {human(array.nbytes, 'bytes')}"  # noqa: RUF001
+        return f"{spelled(array.shape)} {array.dtype}, {human(array.nbytes, 'bytes')}"
 
     @cached_property
     def advice(self) -> list[Advice]:
@@ -72,9 +72,7 @@ class Section:
                 f"{len(self.failures)} of {len(self.rows)} runs failed, and are left out of the figures."
             )
         if any(not one.is_repeated and one.candidates[1:] for one in self.advice):
-            found.append(
-                "With one repetition the noise is unknown, so nothing is ranked: use --n-reps 3 or more."
-            )
+            found.append("With one repetition the noise is unknown, so nothing is ranked: ask for 3 or more.")
         return found
 
     def label(self, one: Candidate) -> str:
@@ -116,7 +114,7 @@ class Section:
             if sentence := self.against_present(found):
                 yield f"  {sentence}"
         yield ""
-        yield from filter(None, [self.reads, *self.cautions])
+        yield from filter(None, [self.reads, *self.plan.skipped, *self.cautions])
 
 
 def write(rows: pd.DataFrame, folder: Path, plan: Plan | None, patch: Shape | None) -> str:

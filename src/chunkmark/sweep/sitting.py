@@ -39,12 +39,11 @@ class Sitting:
     def _run(self, crew: Crew, layout: Layout, repetition: int) -> BenchmarkResult:
         array = self.plan.array
         job = recipe.job(array, layout, self.plan.patterns, sampled=self.plan.present is not None)
-        answer: dict[str, Any] = {}
         try:
             crew.ready(self.rehearsals())
-            answer = crew.run(job)
+            answer, error = crew.run(job), ""
         except GuestError as failure:
-            error = " ".join(str(failure).split())[:_LONGEST_ERROR]
+            answer, error = {}, " ".join(str(failure).split())[:_LONGEST_ERROR]
             crew.close()
         config = BenchmarkConfig(
             array.shape, array.dtype, layout.chunks, layout.shards, crew.dask, layout.codec

@@ -164,14 +164,18 @@ class Existing(_Distributed):
 
     def close(self) -> None:
         """Wait for the tasks of a killed run, which would otherwise write into a store that is removed."""
-        running = lambda dask_worker: dask_worker.state.executing_count  # noqa: E731
-        deadline = time.monotonic() + _DRAIN_SECONDS
-        while any(self.on_workers(running)) and not any(self.client.processing().values()):
-            if time.monotonic() > deadline:
-                break
-            time.sleep(0.1)
-        self._everywhere(exec, _UNINSTALL, {"sources": list(self._sources)})
+        # Without our code there, its Python may be another, which a pickled function could crash.
+        if self.client.run_on_scheduler(eval, f"{__package__!r} in __import__('sys').modules", {}):
+            deadline = time.monotonic() + _DRAIN_SECONDS
+            while self._has_orphans() and time.monotonic() < deadline:
+                time.sleep(0.1)
+            self._everywhere(exec, _UNINSTALL, {"sources": list(self._sources)})
         self.client.close()
+
+    def _has_orphans(self) -> bool:
+        """Whether workers are busy with tasks that the scheduler has given up."""
+        running = self.on_workers(lambda dask_worker: dask_worker.state.executing_count)
+        return any(running) and not any(self.client.processing().values())
 
     def _everywhere(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
         return [self.client.run_on_scheduler(function, *arguments), *self.on_workers(function, *arguments)]
