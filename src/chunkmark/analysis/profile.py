@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
-from chunkmark.analysis.report import columns
+from chunkmark.columns import columns
 from chunkmark.units import human
 
 Frame = tuple[str, str]  # a function and its file

@@ -3,29 +3,20 @@
 import json
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from chunkmark.analysis.compare import Result
 from chunkmark.analysis.findings import Finding
 from chunkmark.analysis.verdict import ERROR
+from chunkmark.columns import columns
 from chunkmark.measure.rig import notes
 from chunkmark.stacks.lock import Lock
 from chunkmark.units import human
 
 _ORDER = ("failed", "worse", "better", "inconclusive", "unchanged", "skipped")
 _COLUMNS = ("workload", "before", "after", "ratio", "interval", "verdict")
-
-
-def columns(rows: Sequence[Sequence[str]], to_the_right: Iterable[int]) -> str:
-    widths, right = [max(map(len, column)) for column in zip(*rows, strict=True)], set(to_the_right)
-    return "\n".join(
-        "  ".join(
-            t.rjust(widths[at]) if at in right else t.ljust(widths[at]) for at, t in enumerate(row)
-        ).rstrip()
-        for row in rows
-    )
 
 
 def code(text: str) -> str:

@@ -59,11 +59,15 @@ def _reach(pairs: int, error: float) -> float:
     return float(stdtrit(pairs - 1, 1 - error / 2)) / math.sqrt(pairs)
 
 
+def _log_ratios(pairs: Sequence[tuple[float, float]]) -> list[float]:
+    return [math.log(after / before) for before, after in pairs]
+
+
 def is_hopeless(pairs: Sequence[tuple[float, float]], error: float, threshold: float, most: int) -> bool:
     """Whether even the `most` pairs would hardly give a verdict. Giving up can cause no false one."""
     if len(pairs) < _FEWEST_TO_GIVE_UP or min(map(min, pairs)) <= 0:
         return False
-    logs = [math.log(after / before) for before, after in pairs]
+    logs = _log_ratios(pairs)
     size, scatter, limit = abs(statistics.fmean(logs)), statistics.stdev(logs), math.log1p(threshold)
     margin = _reach(most, error) * scatter
     may_be_a_change = size + _LEEWAY * scatter / math.sqrt(len(pairs)) > max(limit, margin)
@@ -76,7 +80,7 @@ def estimate(pairs: Sequence[tuple[float, float]], error: float) -> Estimate:
     reach = _reach(len(pairs), error)
     if min(*befores, *afters) > 0:
         before, after = statistics.geometric_mean(befores), statistics.geometric_mean(afters)
-        margin = min(reach * statistics.stdev(math.log(a / b) for b, a in pairs), _WIDEST_LOG)
+        margin = min(reach * statistics.stdev(_log_ratios(pairs)), _WIDEST_LOG)
         ratio = after / before
         return Estimate(before, after, ratio / math.exp(margin), ratio * math.exp(margin), len(pairs))
     # Zero has no logarithm, so the differences are used, as shares of the value before.

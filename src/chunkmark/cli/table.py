@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from chunkmark.columns import columns
 from chunkmark.measure.results import Cell
 from chunkmark.units import human
 
@@ -17,13 +18,9 @@ def table(cells: Sequence[Cell]) -> str:
     texts = {(cell.workload.label, cell.stack): shown(cell) for cell in cells}
     labels = list(dict.fromkeys(label for label, _ in texts))
     stacks = list(dict.fromkeys(cell.stack for cell in sorted(cells, key=lambda cell: cell.date)))
-    width = max(map(len, labels))
     blocks = []
     for start in range(0, len(stacks), _STACKS_A_BLOCK):
-        columns = stacks[start : start + _STACKS_A_BLOCK]
-        rows = [["workload", *columns]]
-        rows += [[label, *(texts.get((label, stack), "") for stack in columns)] for label in labels]
-        widths = [max(10, len(stack)) for stack in columns]
-        lines = ("  ".join([first.ljust(width), *map(str.rjust, rest, widths)]) for first, *rest in rows)
-        blocks.append("\n".join(lines))
+        chosen = stacks[start : start + _STACKS_A_BLOCK]
+        rows = [[label, *(texts.get((label, stack), "") for stack in chosen)] for label in labels]
+        blocks.append(columns([["workload", *chosen], *rows], to_the_right=range(1, len(chosen) + 1)))
     return "\n\n".join(blocks)

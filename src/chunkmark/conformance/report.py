@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 
+from chunkmark.columns import columns
 from chunkmark.conformance import todo
 from chunkmark.conformance.cells import STATUSES, Party, Run, cells, parties
 
@@ -28,10 +29,7 @@ def table(runs: Sequence[Run]) -> str:
     for run in runs:
         counts = [*map(run.count, STATUSES), run.count("error", "write") + run.count("unsupported", "write")]
         rows.append([run.writer.name, run.reader.name, *map(str, counts)])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(
-        "  ".join([*map(str.ljust, row[:2], widths), *map(str.rjust, row[2:], widths[2:])]) for row in rows
-    )
+    return columns(rows, to_the_right=range(2, len(rows[0])))
 
 
 def text(runs: Sequence[Run]) -> str:
