@@ -167,6 +167,7 @@ def test_memory_is_a_runs_own_and_does_not_grow_with_the_array(tmp_path, capsys)
     assert capsys.readouterr().out.startswith("Best configurations for 192")
 
 
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="limits a running process, as only Linux can")
 def test_a_failed_run_keeps_its_row_and_the_sweep_goes_on(user):
     (user.folder / "disk").mkdir()
     arguments = "--shape 8 512 512 --chunks 1,512,512 --shards none 8,512,512 --codecs none --n-reps 2"
