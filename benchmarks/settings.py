@@ -75,6 +75,22 @@ class PipelineWrite(Benchmark):
         self.target.check_and_remove(self.values)
 
 
+class RemotePipeline(_Read):
+    """Read that array from S3, through obstore, with each codec pipeline, since they also fetch."""
+
+    version = "1"
+    params = (PIPELINES,)
+    param_names = ("pipeline",)
+    skip_params = (*absent(*params, needs="obstore"), *absent(["zarrs"], needs="zarrs-s3"))
+    time_read = _Read.read
+
+    def setup(self, pipeline: str) -> None:
+        pipelines.choose(pipeline)
+        self.array = arrays.opened(self.layout, "obstore")
+        pipelines.insist(self.array, pipeline)
+        allocator.make_room(_ROOM)
+
+
 class MaxWorkers(_Read):
     """Read 64 chunks of 1 MB with `threading.max_workers` set, as is advised on shared nodes."""
 
@@ -126,21 +142,10 @@ class DirectIO(_Read):
         super().teardown()
 
 
-class Concurrency(_Read):
-    """Read 256 chunks of 16 kB from S3, through s3fs and obstore, at each `async.concurrency`.
-
-    Small chunks are all round trips, so the time should fall in step, until a client's own limit is met.
-    """
-
-    version = "1"
-    params = ((10, 64, 256), S3_STORES)
-    param_names = ("concurrency", "store")
-    skip_params = absent(*params, needs="config")
+class _Concurrent(_Read):
     layout = _MANY_CHUNKS
-    warmup_time = 0
-    time_read = _Read.read
 
-    def setup(self, concurrency: int, store: str) -> None:
+    def setup(self, concurrency: int, store: str = "local") -> None:
         zarr.config.set({"async.concurrency": concurrency})
         self.array = arrays.opened(self.layout, store)
         self.waiting = self.most_waiting = 0
@@ -161,6 +166,30 @@ class Concurrency(_Read):
             self.most_waiting == choice[0], f"{self.most_waiting} reads ran at once, not {choice[0]}"
         )
         super().teardown()
+
+
+class Concurrency(_Concurrent):
+    """Read 256 chunks of 16 kB from S3, through s3fs and obstore, at each `async.concurrency`.
+
+    Small chunks are all round trips, so the time should fall in step, until a client's own limit is met.
+    """
+
+    version = "1"
+    params = ((10, 64, 256), S3_STORES)
+    param_names = ("concurrency", "store")
+    skip_params = absent(*params, needs="config")
+    warmup_time = 0
+    time_read = _Read.read
+
+
+class LocalConcurrency(_Concurrent):
+    """Read those 256 chunks from disk at each `async.concurrency`, where there is no round trip to hide."""
+
+    version = "1"
+    params = ((10, 64, 256),)
+    param_names = ("concurrency",)
+    skip_params = absent(*params, needs="config")
+    time_read = _Read.read
 
 
 class Client(Brief):

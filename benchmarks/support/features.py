@@ -31,6 +31,7 @@ _FEATURES: dict[object, Callable[[], bool]] = {
     "obstore": lambda: hasattr(zarr.storage, "ObjectStore"),
     "fused": lambda: ZARR_3 and _has("zarr.core.codec_pipeline", "FusedCodecPipeline"),
     "zarrs": lambda: ZARR_3 and _is_at_least("zarrs", 0),
+    "zarrs-s3": lambda: _is_at_least("zarrs", 0, 2, 2),
     "direct-io": lambda: sys.platform == "linux" and _is_at_least("zarrs", 0, 2, 1),
     "icechunk": lambda: ZARR_3 and _is_at_least("icechunk", 0),
     "datatree": lambda: _has("xarray", "DataTree"),

@@ -59,6 +59,14 @@ QUESTIONS = (
         "workers",
         _WORKERS,
     ),
+    Question(
+        LOCAL,
+        "async.concurrency",
+        "read 256 chunks of 16 kB",
+        "settings.LocalConcurrency.time_read",
+        "concurrency",
+        _CONCURRENCY,
+    ),
     *(
         Question(
             LOCAL,
@@ -84,6 +92,14 @@ QUESTIONS = (
             ("load", "Load.time_load"),
             ("write", "Write.time_to_zarr"),
         )
+    ),
+    Question(
+        S3,
+        "Codec pipeline to read with obstore",
+        "read a 67 MB sharded array",
+        "settings.RemotePipeline.time_read",
+        "pipeline",
+        _PIPELINES,
     ),
     *(
         Question(
