@@ -1,6 +1,5 @@
 """The guest's values and meter, which need no more than NumPy."""
 
-
 import numpy as np
 import pytest
 
