@@ -8,7 +8,7 @@ from datetime import date
 from chunkmark.errors import InputError
 from chunkmark.measure.catalogue import Workload
 from chunkmark.nightly import shares
-from chunkmark.nightly.parcels import Changes, Curves, Found, Month
+from chunkmark.nightly.parcels import Changes, Curves, Found, Month, Unblamed
 from chunkmark.stacks import dates, index
 from chunkmark.stacks.lock import Lock, parse_pins
 from chunkmark.stacks.requirements import Requirements
@@ -46,7 +46,8 @@ def changes(given: Changes, compared: Sequence[Workload], baseline: date, day: d
     workloads = {workload.label: workload for workload in compared}
     change = rf"\+(?:[a-z0-9-]+==[\w.!]+|git:{re.escape(repository)}@[0-9a-f]{{12}})"
     stack = re.compile(rf"{day}|{baseline}(?:{change})*")
-    for entry in (*given.findings, *given.unblamed):
+    entries: list[Found | Unblamed] = [*given.findings, *given.unblamed]
+    for entry in entries:
         if entry.workload not in workloads or not stack.fullmatch(entry.after):
             raise InputError(f"it was not asked about {entry.workload!r} in {entry.after!r}.")
     for found in given.findings:
