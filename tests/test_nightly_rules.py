@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import shutil
 from datetime import date, timedelta
 
 import pytest
@@ -11,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from chunkmark.analysis import findings
+from chunkmark.conformance import records
 from chunkmark.measure.results import ResultsFolder
 from chunkmark.nightly import archive, plan, regressions, shares
 from chunkmark.nightly.parcels import Changes, Night
@@ -114,6 +116,21 @@ def test_a_sound_night_is_stored_and_an_earlier_one_cannot_cut_its_curves(store)
     earlier[CURVES]["points"] = [p for p in earlier[CURVES]["points"] if p["stack"] == BASELINE.identity]
     assert store(earlier).problems == [f"{CURVES}: the stored curves, to 2025-02-01, are newer."]
     assert contents(store.checkout.root) == before
+
+
+def test_conformance_records_are_added_once_and_a_bad_one_stops_nothing_else(store, user):
+    files, parcel = sound_night(), Night(user.home).parcels / plan.CONFORM
+    files["plan"]["jobs"].insert(0, plan.CONFORM)
+    parcel.mkdir()
+    (parcel / "matrix.jsonl").write_text('{"format":1}\n{"run":"sh"}\n')
+    intake = store(files)
+    assert [problem.split(":")[0] for problem in intake.problems] == [plan.CONFORM]
+    assert len(intake.stored) == 3
+
+    recorded = records.folder(Workspace(CHECKOUT))
+    shutil.copy(recorded / "matrix.jsonl", parcel)
+    assert [store(files).stored for _ in range(2)] == [["Add to the conformance records."], []]
+    assert records.read(records.folder(store.checkout), "matrix") == records.read(recorded, "matrix") != []
 
 
 POINT, FOUND, MONTH = (CURVES, "points", 0), (CHANGES, "findings", 0), ("plan", "months", 0)

@@ -170,7 +170,7 @@ def test_the_advice_has_the_recorded_gains_and_ties(html, browser):
     )
     assert verdicts["Store to load"].startswith("obstore: 2.0")
     assert verdicts["async.concurrency with s3fs"] == "A tie between 10, 64 and 256"
-    assert len(verdicts) == 10
+    assert len(verdicts) == 12
 
 
 def test_no_view_scrolls_sideways_on_a_phone_in_the_dark(html, browser):
