@@ -72,6 +72,16 @@ class Browser:
         self.settle()
         return self
 
+    @contextmanager
+    def leaving(self):
+        """Around a step that leads to another page: waits for it, lest a check be made of the old one."""
+        marker = secrets.token_hex(8)
+        self.run("window.left = arguments[0]", marker)
+        yield
+        arrived = "return window.left !== arguments[0] && document.readyState === 'complete'"
+        self.wait(lambda: self.run(arrived, marker), "the next page")
+        self.settle()
+
     def resize(self, size):
         viewport = dict(zip(("width", "height"), size, strict=True))
         self._ask("browsingContext.setViewport", context=self._context, viewport=viewport)

@@ -85,9 +85,9 @@ def test_machines_sittings_and_hardware_are_kept_apart(workspace, browser):
     browser.open(workspace.html / "index.html", "#compare?from=2025-01&to=2025-03")
     assert browser.texts(".sides tbody td") == ["1 s", "1 s", "no change"]
 
-    browser.one(".choices a:not([aria-current])").click()
-    browser.wait(lambda: browser.texts(".choices [aria-current]") == ["github"])
-    browser.settle()
+    with browser.leaving():
+        browser.one(".choices a:not([aria-current])").click()
+    assert browser.texts(".choices [aria-current]") == ["github"]
     assert browser.texts(".sides tbody td") == [
         "4 s",
         "40 s",
@@ -117,7 +117,8 @@ def test_names_and_messages_stay_text(workspace, browser):
     for name in ("overview", "changes", "compare", "workloads"):
         assert HOSTILE in view(browser, name).replace("Machine <b>my box: 2 cores of " + HOSTILE, "")
     assert not browser.all("img")
-    browser.one(".heat .failed").click()
+    with browser.leaving():
+        browser.one(".heat .failed").click()
     browser.one(".chart.drawn")
     assert (browser.texts("h1"), browser.texts(".message")) == ([odd.label], [HOSTILE])
     assert not browser.all("img") and not browser.scrolls_sideways()
