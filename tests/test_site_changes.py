@@ -71,8 +71,8 @@ def test_suspicions_of_a_timing(values, expected):
 
 def test_a_count_changes_in_a_single_month_and_down_to_zero():
     assert listed([cells(COUNTED, [20, 20, 22, 20, 20, 0, 0, 0])]) == [
-        (3, "suspected", "1.1x more requests", False),
-        (4, "suspected", "1.1x fewer requests", True),
+        (3, "suspected", "10% more requests", False),
+        (4, "suspected", "9.1% fewer requests", True),
         (6, "suspected", "down to 0", True),
     ]
 

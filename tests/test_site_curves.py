@@ -155,6 +155,9 @@ def test_names_that_read_alike_get_pages_of_their_own_inside_the_folder():
         (0, 3, "copies", "up from 0"),
         (40, 20, "requests", "2.0x fewer requests"),
         (0, 0, "requests", "no change"),
+        (230, 225, "requests", "2.2% fewer requests"),
+        (17, 18, "requests", "5.9% more requests"),
+        (100, 113, "requests", "13% more requests"),
     ],
 )
 def test_a_change_in_words(before, after, unit, text):

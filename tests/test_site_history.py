@@ -73,9 +73,12 @@ def test_the_first_load_is_under_2_mb_and_the_pages_work_under_a_sub_path(html, 
         assert 1e6 < sum(filter(None, loaded.values())) < 2e6
         assert not any("table.js" in name for name in loaded)
         go(browser, "workloads")
-        browser.one(".heat td a").click()
+        with browser.leaving():
+            browser.one(".heat td a").click()
         browser.one(".chart.drawn")
-        go(browser, "settings")
+        with browser.leaving():
+            browser.one('.masthead nav a[href$="#settings"]').click()
+        assert browser.texts("h1") == ["What should I set today?"]
         assert browser.driver.current_url == f"{site}html/machines/reference/index.html#settings"
 
 
@@ -102,6 +105,19 @@ def test_regressions_that_were_undone_do_not_stand(html, browser):
     assert styles == ["solid", "dashed"]
 
 
+def test_slight_findings_keep_their_size_and_leave_room_for_large_ones(html, browser):
+    browser.open(html / "index.html")
+    losses = browser.texts(".summary .confirmed[data-tone=worse]")
+    assert losses[0].startswith("zarr 3.0.0 2025-02")
+    assert any(text.startswith("s3fs 2026.6.0") and "5.9% more requests" in text for text in losses)  # newest
+    go(browser, "changes")
+    sizes = browser.texts(".change.confirmed > div:first-child > b")
+    assert "2.2% fewer requests" in sizes
+    assert "no change" not in sizes
+    browser.open(html / "index.html", "#compare?from=2026-06&to=2026-07&q=track_open_requests+s3fs")
+    assert browser.texts(".sides tbody tr")[0].endswith("17 requests 18 requests 5.9% more requests")
+
+
 def test_search_and_keys_lead_from_the_heat_map_to_a_failure(html, browser):
     browser.open(html / "index.html", "#workloads")
     assert len(browser.texts(".heat [data-label]")) > 200
@@ -115,7 +131,8 @@ def test_search_and_keys_lead_from_the_heat_map_to_a_failure(html, browser):
     browser.one("[data-view=workloads] input").send_keys(Keys.TAB)
     browser.driver.switch_to.active_element.send_keys(Keys.RIGHT * 14)
     assert "2025-02: failed, AttributeError" in browser.texts(".readout")[0]
-    browser.driver.switch_to.active_element.send_keys(Keys.ENTER)
+    with browser.leaving():
+        browser.driver.switch_to.active_element.send_keys(Keys.ENTER)
     browser.one(".chart.drawn .mark-line path")
     assert browser.texts("h1") == [TREE]
     assert browser.texts(".message")[0].startswith("AttributeError: 'NoneType' object")
@@ -124,7 +141,8 @@ def test_search_and_keys_lead_from_the_heat_map_to_a_failure(html, browser):
     assert "xr.open_datatree(" in browser.texts(".source")[0]
     assert len(browser.all(".mark-line path")) == 2  # no line over the failures
 
-    browser.driver.back()
+    with browser.leaving():
+        browser.driver.back()
     browser.wait(lambda: len(browser.texts(".heat [data-label]")) == 1, "the same search")
 
 

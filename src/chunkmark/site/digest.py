@@ -60,6 +60,15 @@ class Side:
         return max(released, key=lambda change: abs(change.shift), default=None)
 
     @property
+    def foremost(self) -> list[Group]:
+        """Four groups of confirmed changes, largest first. The newest is always among them."""
+
+        def rank(group: Group) -> float:
+            return -abs(group.largest.shift)
+
+        return sorted([*self.confirmed[:1], *sorted(self.confirmed[1:], key=rank)[:3]], key=rank)
+
+    @property
     def widest(self) -> list[Group]:
         """The months of suspicions, those that touch the most workloads first."""
         return sorted(self.suspected, key=lambda group: -len(group.changes))

@@ -57,6 +57,7 @@ def _row(curve: Curve, history: History, summary: str) -> dict[str, Any]:
         "summary": summary,
         "page": addresses.workload_page(workload.label),
         "directions": words.directions(workload.unit),
+        "percentBelow": words.percent_below(workload.unit),
         "noise": curve.noise,
         "isFloor": is_floor(workload.name),
         "cells": [_cell(curve, day, sittings) for day in history.days],

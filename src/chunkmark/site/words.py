@@ -10,6 +10,7 @@ from chunkmark.units import human
 
 TIMES = "\N{MULTIPLICATION SIGN}"
 _SAME = "no change"
+_SLIGHT = 1.15  # below it, a factor's one decimal says too little
 _SINGULARS = {"requests": "request", "copies": "copy"}
 
 
@@ -42,20 +43,31 @@ def directions(unit: str) -> tuple[str, str]:
     return {"seconds": ("slower", "faster"), "bytes": ("larger", "smaller")}.get(unit, ("higher", "lower"))
 
 
-def change(before: float, after: float, unit: str) -> str:
+def percent_below(unit: str, *, is_sure: bool = False) -> float:
+    """A slight change that is sure, as one in a count is, is given in percent and never rounded away."""
+    return _SLIGHT if is_sure or unit in _SINGULARS else 1
+
+
+def _percent(ratio: float) -> str:
+    return f"{float(f'{abs(ratio - 1) * 100:.2g}'):g}%"
+
+
+def change(before: float, after: float, unit: str, *, is_sure: bool = False) -> str:
     """As in "2.0x slower". Beside a zero there is no factor."""
     if before == after:
         return _SAME
     if min(before, after) <= 0:
         return f"up from {before:g}" if after > before else f"down to {after:g}"
-    size = factor(after / before)
+    ratio = after / before
+    is_slight = max(ratio, 1 / ratio) < percent_below(unit, is_sure=is_sure)
+    size = _percent(ratio) if is_slight else factor(ratio)
     return _SAME if size == factor(1) else f"{size} {directions(unit)[after < before]}"
 
 
 def since(before: float, after: float, unit: str, day: date) -> str:
     """As in "2.0x slower than in 2025-01"."""
     text = change(before, after, unit)
-    return f"{text} {'than in' if TIMES in text else 'since'} {month(day)}"
+    return f"{text} {'than in' if text[0].isdigit() else 'since'} {month(day)}"
 
 
 def evidence(finding: Finding) -> str:
@@ -66,12 +78,13 @@ def evidence(finding: Finding) -> str:
     if not finding["low"] or finding["low"] <= 0:
         return f"Over {finding['pairs']} pairs on {where}."
     least, most = sorted((finding["low"], finding["high"]), reverse=finding["ratio"] < 1)
-    return f"Between {factor(least)} and {factor(most)}, over {finding['pairs']} pairs on {where}."
+    size = _percent if max(finding["ratio"], 1 / finding["ratio"]) < _SLIGHT else factor
+    return f"Between {size(least)} and {size(most)}, over {finding['pairs']} pairs on {where}."
 
 
-def tone(before: float, after: float) -> str:
+def tone(before: float, after: float, unit: str = "seconds") -> str:
     """The class that colours a change. Lower is better."""
-    if change(before, after, "") == _SAME:
+    if change(before, after, unit) == _SAME:
         return "quiet"
     return "worse" if after > before else "better"
 

@@ -14,7 +14,9 @@ const sideBySide = (() => {
     if (size <= row.noise) return { verdict: ORDER[2], size, text: low === high ? "no change" : ORDER[2] };
     const side = Number(to.value < from.value);
     const factor = high / low < 9.95 ? (high / low).toFixed(1) : Math.round(high / low).toLocaleString("en");
-    return { verdict: ORDER[side], size, text: low > 0 ? `${factor}× ${row.directions[side]}` : `${["up from", "down to"][side]} ${low}` };
+    const percent = Number((Math.abs(to.value / from.value - 1) * 100).toPrecision(2));
+    const amount = high / low < row.percentBelow ? `${percent}%` : `${factor}×`;
+    return { verdict: ORDER[side], size, text: low > 0 ? `${amount} ${row.directions[side]}` : `${["up from", "down to"][side]} ${low}` };
   }
 
   function packages({ tracked }, from, to) {
