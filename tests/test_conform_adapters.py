@@ -129,7 +129,7 @@ def test_an_interrupt_ends_a_hanging_adapter(user):
         wait_until(lambda: len(psutil.Process(process.pid).children()) == 2, "the adapter")
         children = psutil.Process(process.pid).children()
         process.send_signal(signal.SIGTERM)
-        assert "Traceback" not in process.communicate()[1]
+        assert process.communicate()[1].endswith("error: interrupted; what was recorded is kept.\n")
     assert process.returncode == 130
     wait_until(lambda: all(map(is_gone, children)), "the adapter to end")
 

@@ -11,3 +11,9 @@ class InputError(ChunkmarkError):
     """An argument or a user's file is wrong."""
 
     exit_status = 2
+
+
+class StoppedError(ChunkmarkError):
+    """The user stopped the work."""
+
+    exit_status = 130

@@ -53,7 +53,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     except click.ClickException as error:
         _fail(error.format_message(), error.exit_code)
     except click.Abort:
-        _fail("interrupted; what was recorded is kept, and `run` goes on from there.", 130)
+        _fail("interrupted; what was recorded is kept.", 130)
     except ChunkmarkError as error:
         _fail(str(error), error.exit_status)
     except OSError as error:

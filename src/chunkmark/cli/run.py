@@ -9,7 +9,7 @@ import click
 from chunkmark import cache
 from chunkmark.cli import options, terminal
 from chunkmark.cli.table import table
-from chunkmark.errors import ChunkmarkError
+from chunkmark.errors import ChunkmarkError, StoppedError
 from chunkmark.measure import catalogue, machine
 from chunkmark.measure.results import Cell, ResultsFolder
 from chunkmark.measure.sitting import Request, Sitting
@@ -62,7 +62,12 @@ def run(
                 ResultsFolder(folder).save_benchmarks(benchmarks)
             request = Request(locks, workloads, machine_name, link, force, rounds, samples)
             sitting = Sitting(workspace, request, display)
-            cells = sitting.run()
+            try:
+                cells = sitting.run()
+            except KeyboardInterrupt:
+                raise StoppedError(
+                    "interrupted; what was recorded is kept, and `run` goes on from there."
+                ) from None
     if cells:
         click.echo(f"{table(cells)}\n\nmachine {machine_name}; {link}; medians")
     if split := _split_curves(cells):

@@ -8,15 +8,11 @@ from typing import Any
 import click
 
 from chunkmark.cli import options, terminal
-from chunkmark.errors import ChunkmarkError
+from chunkmark.errors import ChunkmarkError, StoppedError
 from chunkmark.s3 import own_bucket
 from chunkmark.sweep import BenchmarkSuite
 from chunkmark.sweep.suite import STORES
 from chunkmark.workspace import Workspace
-
-
-class _InterruptedError(ChunkmarkError):
-    exit_status = 130
 
 
 class _Spaced(click.Command):
@@ -93,9 +89,7 @@ def sweep(workspace: Workspace, /, **given: Any) -> None:
     try:
         rows = suite.run()
     except KeyboardInterrupt:
-        raise _InterruptedError(
-            "interrupted; finished runs are kept, and temporary stores removed."
-        ) from None
+        raise StoppedError("interrupted; finished runs are kept, and temporary stores removed.") from None
     suite.generate_report(rows)
     if failed := (rows["error"] != "").sum():
         raise ChunkmarkError(f"{failed} of {len(rows)} runs failed; the column `error` says why.")
