@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import click
 
-from chunkmark.errors import ChunkmarkError
+from chunkmark.errors import ChunkmarkError, StoppedError
 from chunkmark.workspace import Workspace
 
 _COMMANDS = "snapshot run export publish serve compare blame profile nightly sweep conform clean".split()  # noqa: SIM905
@@ -53,7 +53,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     except click.ClickException as error:
         _fail(error.format_message(), error.exit_code)
     except click.Abort:
-        _fail("interrupted; what was recorded is kept.", 130)
+        _fail("interrupted; what was recorded is kept.", StoppedError.exit_status)
     except ChunkmarkError as error:
         _fail(str(error), error.exit_status)
     except OSError as error:

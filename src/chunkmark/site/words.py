@@ -30,9 +30,13 @@ def value(amount: float, unit: str) -> str:
     return f"{text} {_SINGULARS[unit] if text == '1' else unit}"
 
 
-def factor(ratio: float) -> str:
+def _magnitude(ratio: float) -> float:
     """A ratio or its inverse, whichever is above 1."""
-    size = max(ratio, 1 / ratio)
+    return max(ratio, 1 / ratio)
+
+
+def factor(ratio: float) -> str:
+    size = _magnitude(ratio)
     return f"{size:.1f}{TIMES}" if size < 9.95 else f"{size:,.0f}{TIMES}"
 
 
@@ -59,7 +63,7 @@ def change(before: float, after: float, unit: str, *, is_sure: bool = False) -> 
     if min(before, after) <= 0:
         return f"up from {before:g}" if after > before else f"down to {after:g}"
     ratio = after / before
-    is_slight = max(ratio, 1 / ratio) < percent_below(unit, is_sure=is_sure)
+    is_slight = _magnitude(ratio) < percent_below(unit, is_sure=is_sure)
     size = _percent(ratio) if is_slight else factor(ratio)
     return _SAME if size == factor(1) else f"{size} {directions(unit)[after < before]}"
 
@@ -78,7 +82,7 @@ def evidence(finding: Finding) -> str:
     if not finding["low"] or finding["low"] <= 0:
         return f"Over {finding['pairs']} pairs on {where}."
     least, most = sorted((finding["low"], finding["high"]), reverse=finding["ratio"] < 1)
-    size = _percent if max(finding["ratio"], 1 / finding["ratio"]) < _SLIGHT else factor
+    size = _percent if _magnitude(finding["ratio"]) < _SLIGHT else factor
     return f"Between {size(least)} and {size(most)}, over {finding['pairs']} pairs on {where}."
 
 
