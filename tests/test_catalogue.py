@@ -16,6 +16,8 @@ from chunkmark.stacks import dates
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace
 
+pytestmark = pytest.mark.slow
+
 WORKSPACE = Workspace(CHECKOUT)
 SNAPSHOTS = Snapshots(WORKSPACE)
 

@@ -8,6 +8,7 @@ from chunkmark.errors import ChunkmarkError
 from chunkmark.units import human
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -17,7 +18,7 @@ from chunkmark.units import human
         ("run 2025-06..2025-01", "reversed"),
         ("run 2025-01-02..2025-01-09", "no first of a month"),
         ("run 01/02/2025", "the day or the month first"),
-        ("run zarr==99.0", "zarr has no release 99.0"),
+        pytest.param("run zarr==99.0", "zarr has no release 99.0", marks=pytest.mark.slow),
         ("run missing.txt", "the requirements file missing.txt does not exist"),
         ("compare 2025-01 2025-02 --threshold nan", "not a number above 0"),
         ("compare 2025-01 2025-02 --file missing.py", "does not exist"),
@@ -30,8 +31,12 @@ from chunkmark.units import human
         ("blame a..b --repo envs/missing", "cannot read the git repository"),
         ("profile 2025-01", "say what to profile"),
         ("run --bench (", "no regular expression"),
-        ("run --bench nothing_like_it", "matches no small workload: the modules are toy"),
-        ("run --bench time_pair.*full", "add --size full"),
+        pytest.param(
+            "run --bench nothing_like_it",
+            "matches no small workload: the modules are toy",
+            marks=pytest.mark.slow,
+        ),
+        pytest.param("run --bench time_pair.*full", "add --size full", marks=pytest.mark.slow),
         ("run --latency-ms -1", "latency must be"),
         ("run --latency-ms nan", "latency must be"),
         ("run --bandwidth-mbps 0", "bandwidth must be"),
@@ -53,6 +58,7 @@ def test_bad_input_gets_one_line_and_changes_nothing(toy, arguments, cause):
     assert not (toy.folder / "results").exists()
 
 
+@pytest.mark.quick
 def test_an_empty_workspace_publishes_and_serves_a_page(user):
     assert user.chunkmark("export", "--format", "JSON").stdout == "[]\n"
     user.chunkmark("publish")
@@ -67,6 +73,7 @@ def test_an_empty_workspace_publishes_and_serves_a_page(user):
             server.terminate()
 
 
+@pytest.mark.quick
 def test_another_projects_asv_folder_is_not_taken_for_ours(user):
     (user.folder / "asv.conf.json").write_text('{"project": "other"}')
     assert user.chunkmark("publish").stdout == f"{user.folder}/chunkmark-results/html/index.html\n"

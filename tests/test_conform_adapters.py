@@ -92,6 +92,7 @@ def test_a_fault_costs_its_own_case_alone(cells):
     assert {cells["faulty", "faulty", case]["status"] for case in SOUND} == {"pass"}
 
 
+@pytest.mark.quick
 def test_the_command_of_a_cell_repeats_it(cells, user):
     cell = cells["minimal", "faulty", "v3-uint8-1d"]
     done = user.chunkmark(*shlex.split(cell["command"])[1:], "--json", "--check", status=1)
@@ -99,6 +100,7 @@ def test_the_command_of_a_cell_repeats_it(cells, user):
     assert done.stderr.endswith("error: 0 pass, 1 wrong, 0 error, 0 unsupported.\n")
 
 
+@pytest.mark.quick
 def test_the_report_has_the_table_and_the_to_do_list_and_only_strict_fails_on_an_error(user):
     faulty = adapter("faulty", "write:v3-int32-2d=raise")
     arguments = ["conform", *faulty, *only("faulty"), "--case", "v3-int32-2d,v3-int32-1d,v3-int32-1d-big"]
@@ -115,6 +117,7 @@ def test_the_report_has_the_table_and_the_to_do_list_and_only_strict_fails_on_an
     user.chunkmark(*arguments, "--strict", status=1)
 
 
+@pytest.mark.quick
 def test_an_adapter_that_does_not_start_leaves_the_others_their_results(user):
     broken = ["--adapter", "broken=sh -c 'echo no library >&2; exit 3'"]
     arguments = [*adapter("minimal"), *broken, *only("broken", "minimal"), "--case", "v3-int32-1d", "--json"]
@@ -123,6 +126,7 @@ def test_an_adapter_that_does_not_start_leaves_the_others_their_results(user):
     assert "the adapter of broken does not start: the process ended with status 3: no library" in done.stderr
 
 
+@pytest.mark.quick
 def test_an_interrupt_ends_a_hanging_adapter(user):
     hanging = [*adapter("faulty", "write:v3-int32-1d=hang"), *only("faulty"), "--case", "v3-int32-1d"]
     with user.start("chunkmark", "conform", *hanging, "--timeout", 600) as process:

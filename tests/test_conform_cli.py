@@ -25,7 +25,7 @@ def conform(folder, *arguments):
         ("June 2025", "2025-06-01", "zarr 3.0.8"),
         ("Zarr-Python @ 2025-01", "2025-01-01", "zarr 2.18.4"),
         ("TensorStore@2026-12", "tensorstore@2026-12-01", "tensorstore 0.1.87"),
-        ("zarrita==0.7.7", "zarrita@0.7.7", "zarrita 0.7.7"),
+        pytest.param("zarrita==0.7.7", "zarrita@0.7.7", "zarrita 0.7.7", marks=pytest.mark.slow),
         ("chaos@007", "chaos@7", "chaos seed 7"),
     ],
 )
@@ -55,7 +55,7 @@ def test_cases_are_listed(tmp_path):
         (["--writers", "2023-06"], "the history starts at 2024-01-01"),
         (["--writers", "zarrs@2024-12"], "the stack 2024-12-01 has no zarrs"),
         (["--writers", "zarrita@--global"], "is no release of zarrita"),
-        (["--writers", "zarrita@0.0.999"], "is no release of zarrita"),
+        pytest.param(["--writers", "zarrita@0.0.999"], "is no release of zarrita", marks=pytest.mark.slow),
         (["--writers", "chaos@x"], "'x' is no seed"),
         (["--adapter", "sh"], "write NAME=COMMAND"),
         (["--adapter", "mine=sh 'a"], "cannot be split"),

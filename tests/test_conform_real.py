@@ -18,6 +18,8 @@ ZARR, ZARR_2 = "2026-12-01", "2025-01-01"
 TENSORSTORE, ZARRS, ZARRITA = "tensorstore@2026-12-01", "zarrs@2026-12-01", "zarrita@0.7.7"
 READERS = [ZARR, ZARR_2, TENSORSTORE, ZARRS, ZARRITA]
 
+pytestmark = pytest.mark.slow
+
 SHARDED = "v3-int16-3d-ragged-big-extreme-fill_value-gzip-order_rotated-shard_start-input_f-write_partial"
 SOUND = [
     SHARDED,

@@ -105,6 +105,7 @@ def test_links_and_other_files_are_refused(tmp_path):
             records.take(tmp_path / name, tmp_path / "target")
 
 
+@pytest.mark.slow
 def test_only_what_is_lacking_is_recorded_and_a_stack_that_does_not_install_loses_nothing(
     tmp_path, monkeypatch
 ):
@@ -156,6 +157,7 @@ def test_the_matrix_is_run_again_when_an_implementation_has_a_new_release():
     assert list(map(len, recording.Plan(Named(zarrs="zarrs 1.1")).matrix(had))) == [len(had)]
 
 
+@pytest.mark.slow
 def test_each_stable_release_is_a_writer_once():
     plan = recording.Plan(Named())
     pairs = [(w.name, r.name) for batch in plan.releases([]) for w, r in batch]

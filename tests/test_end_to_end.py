@@ -9,6 +9,8 @@ from conftest import CHECKOUT, User, contents
 
 from chunkmark import cache
 
+pytestmark = pytest.mark.slow
+
 QUICK = ("--rounds", "1", "--samples", "1")
 
 

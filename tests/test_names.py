@@ -35,18 +35,21 @@ def test_ranges(text, expected):
     assert names.ends(text) == expected
 
 
+@pytest.mark.slow
 def test_a_release_has_all_else_as_of_its_upload(stacks):
     lock = stacks.get("Zarr == 3.0.3")
     assert (lock.name, str(lock.date)) == ("zarr==3.0.3", "2025-02-14")
     assert [lock.pins[name] for name in ("zarr", "numcodecs", "s3fs")] == ["3.0.3", "0.15.1", "2025.2.0"]
 
 
+@pytest.mark.slow
 def test_coupled_packages_move_together_and_nothing_else_does(stacks):
     both = {"fsspec": "2026.3.0", "s3fs": "2026.3.0"}
     for pin in ("s3fs==2026.3.0", "fsspec==2026.3.0"):
         assert moved(stacks.get("2026-03"), stacks.get(f"2026-03+{pin}")) == both
 
 
+@pytest.mark.slow
 def test_a_new_dependency_is_added(stacks):
     assert moved(stacks.get("2025-11"), stacks.get("2025-11 + zarr==3.1.4")) == {
         "zarr": "3.1.4",
@@ -54,10 +57,12 @@ def test_a_new_dependency_is_added(stacks):
     }
 
 
+@pytest.mark.slow
 def test_a_yanked_zarr_stays_when_another_pin_changes(stacks):
     assert moved(stacks.get("2025-03"), stacks.get("2025-03+numpy==2.1.3")) == {"numpy": "2.1.3"}
 
 
+@pytest.mark.slow
 def test_what_needs_zarr_3_is_left_out_under_zarr_2(stacks):
     pins = stacks.get("2025-03+zarr==2.18.4").pins
     assert "obstore" in pins
@@ -67,9 +72,17 @@ def test_what_needs_zarr_3_is_left_out_under_zarr_2(stacks):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("2025-06+s3fs==2025.3.0+fsspec==2025.5.1", "conflict: Because .*s3fs==2025.3.0 depends on fsspec"),
-        ("2026-12+numcodecs==0.12.1", "conflict: Because zarr==3.4.2 depends on .*numcodecs"),
-        ("2025-06+zarr==99", "zarr has no release 99"),
+        pytest.param(
+            "2025-06+s3fs==2025.3.0+fsspec==2025.5.1",
+            "conflict: Because .*s3fs==2025.3.0 depends on fsspec",
+            marks=pytest.mark.slow,
+        ),
+        pytest.param(
+            "2026-12+numcodecs==0.12.1",
+            "conflict: Because zarr==3.4.2 depends on .*numcodecs",
+            marks=pytest.mark.slow,
+        ),
+        pytest.param("2025-06+zarr==99", "zarr has no release 99", marks=pytest.mark.slow),
         ("2025-06+zarr=3.0.8", "'zarr=3.0.8' is no pin"),
         ("zarr>=3", "names no single release"),
         ("pandas==2.2.3", "no tracked package"),
@@ -83,11 +96,13 @@ def test_a_bad_stack_gets_its_cause(stacks, text, cause):
         stacks.get(text)
 
 
+@pytest.mark.slow
 def test_backports_are_no_part_of_the_way_between_two_releases():
     assert index.between("zarr", "2.18.4", "3.0.2") == ["3.0.0", "3.0.1"]
     assert index.between("zarr", "3.0.2", "2.18.4") == ["3.0.1", "3.0.0"]
 
 
+@pytest.mark.slow
 def test_a_file_gets_its_packages_and_no_others(stacks, tmp_path):
     (tmp_path / "pins.txt").write_text("zarr==2.18.2\n")
     lock = stacks.get(str(tmp_path / "pins.txt"))
@@ -95,10 +110,12 @@ def test_a_file_gets_its_packages_and_no_others(stacks, tmp_path):
     assert "xarray" not in lock.pins
 
 
+@pytest.mark.slow
 def test_a_frozen_snapshot_is_that_snapshot(stacks):
     assert stacks.get(str(CHECKOUT / "envs/2025-02-01.txt")).pins == stacks.get("2025-02").pins
 
 
+@pytest.mark.slow
 def test_latest_is_today_and_adds_no_lock_to_the_history(stacks):
     before = stacks.snapshots.all()
     assert stacks.get("LATEST").date == dates.today()

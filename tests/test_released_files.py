@@ -56,6 +56,7 @@ def test_a_workspaces_locks_are_kept_with_their_identities(owner):
     assert set(printed) <= set(expected_text("snapshot.txt").splitlines())
 
 
+@pytest.mark.quick
 def test_the_snapshots_keep_their_identities(user):
     assert user.chunkmark("snapshot", "2024-01..2026-12").stdout == expected_text("snapshot.txt")
 

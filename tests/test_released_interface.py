@@ -35,6 +35,7 @@ SWEEP = "--shape 4 8 8 --chunks 2,4,4 --shards none 4,8,8 --dask-configs threads
 MEASURED = re.compile(r"_wall_s|_cpu_|memory_mb|^read_cache$|^tmp_dir_root$")
 
 
+@pytest.mark.quick
 def test_every_command_has_its_flags(user):
     released = expected("commands.json")
     *texts, _ = user.call("python", "-c", PRINT_HELP, BIN / "chunkmark", *released).stdout.split("\0")
@@ -89,6 +90,7 @@ def test_a_sweep_writes_the_same_tables(user):
         assert as_released(settled((user.folder / name).read_text()), released) == released
 
 
+@pytest.mark.quick
 def test_the_listed_cases_are_the_same(user):
     """Cases may be added, but each released id keeps its meaning."""
     released = expected("cases.json")["cases"]
@@ -98,6 +100,7 @@ def test_the_listed_cases_are_the_same(user):
     )
 
 
+@pytest.mark.quick
 def test_a_released_adapter_gets_the_same_cells(user):
     adapter = f"mine={shlex.join([sys.executable, str(RELEASED / 'adapter.py')])}"
     released = expected("conform.json")

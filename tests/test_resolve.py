@@ -53,6 +53,7 @@ def test_an_existing_lock_changes_only_when_forced(toy):
     assert lock.read(path).pins["zarr"] == "3.0.2"
 
 
+@pytest.mark.quick
 def test_a_new_workspace_gets_the_suites_own_lock(user):
     user.chunkmark("--workspace", "new/place", "snapshot", "2025-01")
     written = (user.folder / "new/place/envs/2025-01-01.txt").read_text()
@@ -60,6 +61,7 @@ def test_a_new_workspace_gets_the_suites_own_lock(user):
     assert "# numcodecs is held back from 0.14.1: zarr==2.18.4 depends on" in written
 
 
+@pytest.mark.quick
 def test_an_unreachable_index_is_named_without_its_password(toy):
     before = contents(toy.folder)
     with socket.socket() as deaf:

@@ -22,6 +22,8 @@ from chunkmark.sweep.arrays import Array
 from chunkmark.sweep.layouts import Layout
 from chunkmark.workspace import Workspace
 
+pytestmark = pytest.mark.slow
+
 pytest_plugins = ["browser"]
 
 KEYS = "shape,dtype,chunk_shape,shard_shape,scheduler,n_threads,threads_per_worker,dask_label"

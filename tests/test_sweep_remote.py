@@ -16,6 +16,8 @@ from chunkmark.sweep import BenchmarkSuite, like
 from chunkmark.sweep.layouts import Layout
 from chunkmark.workspace import Workspace
 
+pytestmark = pytest.mark.slow
+
 MAKE = """
 import numcodecs, numpy as np, zarr
 image = zarr.open_group("image", mode="w", zarr_format=2)

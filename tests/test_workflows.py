@@ -18,6 +18,7 @@ INSTALL = yaml.safe_load((CHECKOUT / ".github/actions/install/action.yml").read_
 STEPS = [step for job in (*JOBS.values(), ACTION["runs"], INSTALL["runs"]) for step in job["steps"]]
 
 
+@pytest.mark.slow
 def test_actionlint_and_shellcheck_pass():
     tools = programs.prefix("actionlint", "shellcheck") / "bin"
     scripts = [path for path in CHECKOUT.glob("scripts/*") if path.is_file() and not path.suffix]
