@@ -1,15 +1,19 @@
+import asyncio
 import json
 import random
+import select
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
+from conftest import wait_until
 
-from chunkmark.s3 import link
+from chunkmark.s3 import link, proxy
 from chunkmark.s3.link import LinkSettings
 from chunkmark.s3.proxy import Wire
 
@@ -67,6 +71,80 @@ def test_bytes_pass_whole_and_requests_are_counted(echo_port, settings):
     assert counted["requests"] == {"HEAD": 4, "PUT": 4, "GET": 8}
     for direction in ("bytes_up", "bytes_down"):
         assert 0 < counted[direction] - sum(map(len, bodies)) < 16 * 200  # the headers
+
+
+REQUEST = b"PUT /key HTTP/1.1\r\nContent-Length: 958\r\n\r\n".ljust(1000, b"x")
+BYTE_A_SECOND = 8e-6  # in Mbit/s
+
+
+def has_bytes(receiver):
+    """On loopback, bytes that were sent are there at once. The short wait is only a margin."""
+    return bool(select.select([receiver], [], [], 0.1)[0])
+
+
+@pytest.mark.parametrize(
+    ("settings", "direction", "is_held"),
+    [
+        (LinkSettings(0), "up", False),
+        (LinkSettings(0), "down", False),
+        (LinkSettings(10_000), "up", True),
+        (LinkSettings(0, BYTE_A_SECOND), "up", True),
+        (LinkSettings(0, BYTE_A_SECOND), "down", True),
+    ],
+    ids=str,
+)
+def test_the_proxys_process_holds_bytes_back(settings, direction, is_held):
+    """The proxy has one thread, so by the time it reports bytes, it has passed on all that are due."""
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        link.connect(listener.getsockname()[1], settings) as connected,
+        socket.create_connection(("127.0.0.1", connected.port)) as client,
+        listener.accept()[0] as server,
+    ):
+        sender, receiver = (client, server) if direction == "up" else (server, client)
+        sender.sendall(REQUEST)
+        wait_until(lambda: totals(connected)[f"bytes_{direction}"] == len(REQUEST), "the proxy to read")
+        assert has_bytes(receiver) != is_held
+
+
+@pytest.mark.parametrize(
+    ("latency_ms", "bandwidth_mbps", "up", "down"),
+    [(30, 0, 0.03, 0), (0, 0.8, 0.01, 0.01), (30, 0.8, 0.04, 0.01)],  # 1,000 bytes take 10 ms at 0.8 Mbit/s
+)
+def test_bytes_cross_a_socket_just_when_they_are_due(monkeypatch, latency_ms, bandwidth_mbps, up, down):
+    """The proxy runs on a clock that only this test moves."""
+    clock = SimpleNamespace(now=0.0)
+    monkeypatch.setattr(proxy, "time", SimpleNamespace(monotonic=lambda: clock.now))
+
+    def talk(front, counts, listener):
+        connected = SimpleNamespace(counts_port=counts.getsockname()[1])
+        with socket.create_connection(front.getsockname()) as client, listener.accept()[0] as server:
+            for sender, receiver, count, seconds in (
+                (client, server, "bytes_up", up),
+                (server, client, "bytes_down", down),
+            ):
+                sender.sendall(REQUEST)
+                wait_until(lambda count=count: totals(connected)[count] == len(REQUEST), "the proxy to read")
+                if seconds:
+                    clock.now += seconds * 0.99
+                    assert not has_bytes(receiver)
+                    clock.now += seconds * 0.02
+                receiver.settimeout(30)
+                assert receiver.recv(2000) == REQUEST
+
+    async def run(front, counts, listener):
+        relay = proxy.Relay(listener.getsockname()[1], latency_ms, bandwidth_mbps)
+        serving = asyncio.create_task(relay.serve(front, counts))
+        await asyncio.to_thread(talk, front, counts, listener)
+        serving.cancel()
+
+    with (
+        socket.create_server(("127.0.0.1", 0)) as front,
+        socket.create_server(("127.0.0.1", 0)) as counts,
+        socket.create_server(("127.0.0.1", 0)) as listener,
+    ):
+        listener.settimeout(30)
+        asyncio.run(run(front, counts, listener))
 
 
 def test_bytes_in_flight_overlap_so_the_delay_is_paid_once():
