@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from chunkmark.measure.results import ResultsFolder
+from chunkmark.results.timings import ResultsFolder
 from chunkmark.workspace import CONFIG, Workspace
 
 WORKLOADS = (

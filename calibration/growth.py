@@ -14,15 +14,15 @@ from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
-from chunkmark.git import git
-from chunkmark.measure.catalogue import Workload
-from chunkmark.measure.outcome import Outcome
-from chunkmark.measure.results import Cell, ResultsFolder
+from chunkmark.model.lock import Lock
+from chunkmark.model.outcome import Outcome
+from chunkmark.model.workload import Workload
 from chunkmark.nightly import archive, plan, shares
 from chunkmark.nightly.jobs import point_of
 from chunkmark.nightly.parcels import Curves
-from chunkmark.stacks.lock import Lock
+from chunkmark.results.timings import Cell, ResultsFolder
 from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.system.git import git
 from chunkmark.workspace import Workspace
 
 SAMPLES = 15  # of a timing, in all its rounds: somewhat more than is usual in the recorded history

@@ -14,14 +14,14 @@ from pathlib import Path
 
 import psutil
 
-from chunkmark.measure import catalogue
-from chunkmark.measure.catalogue import Workload
-from chunkmark.measure.outcome import Outcome
-from chunkmark.measure.results import ResultsFolder
-from chunkmark.measure.sitting import Request, Sitting
-from chunkmark.s3.link import LinkSettings
+from chunkmark.history.run import Request, Sitting
+from chunkmark.model.lock import Lock
+from chunkmark.model.network import Network
+from chunkmark.model.outcome import Outcome
+from chunkmark.model.workload import Workload, workloads_of
+from chunkmark.results.timings import ResultsFolder
+from chunkmark.runner import catalogue
 from chunkmark.stacks import dates
-from chunkmark.stacks.lock import Lock
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace
 
@@ -54,10 +54,10 @@ def main(size: str = "small", day: str = "2026-12") -> None:
     checkout = Workspace.at()
     snapshots = Snapshots(checkout)
     benchmarks = catalogue.discover(checkout.benchmarks, snapshots.fixed_python())
-    workloads = catalogue.select(catalogue.workloads(benchmarks), [], size)
+    workloads = catalogue.select(workloads_of(benchmarks), [], size)
     once = 1 if size == "full" else None
     locks = [snapshots.get(dates.parse(day))]
-    request = Request(locks, workloads, "speed", LinkSettings(), rounds=once, samples=once)
+    request = Request(locks, workloads, "speed", Network(), rounds=once, samples=once)
     stopwatch, peak = Stopwatch(), 0
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(1) as pool:
         workspace = Workspace(Path(folder))

@@ -11,10 +11,10 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from chunkmark.analysis.compare import Rules, compare
-from chunkmark.measure.pairs import Side
-from chunkmark.measure.rig import Selection, rigged
-from chunkmark.s3.link import LinkSettings
+from chunkmark.compare.comparison import Rules, compare
+from chunkmark.model.network import Network
+from chunkmark.runner.context import Selection, run_context
+from chunkmark.runner.pairs import Side
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace
@@ -29,9 +29,9 @@ def main(percents: list[str]) -> None:
     stacks.snapshots.python(lock)
     for percent in percents:
         start = time.perf_counter()
-        with rigged(workspace, stacks, LinkSettings(), lambda text: None) as rig:
+        with run_context(workspace, stacks, Network(), lambda text: None) as context:
             sides = [Side(lock), Side(lock, {"EXTRA_PERCENT": percent})]
-            results = compare(rig, sides, rig.tasks(WORKLOADS, [lock]), Rules())
+            results = compare(context, sides, context.tasks(WORKLOADS, [lock]), Rules())
         wall = time.perf_counter() - start
         found = [result.estimate for result in results if result.estimate]
         sample = statistics.fmean((one.before + one.after) / 2 for one in found)

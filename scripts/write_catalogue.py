@@ -3,10 +3,10 @@
 
 from pathlib import Path
 
-from chunkmark.files import write_whole
-from chunkmark.measure.catalogue import discover
+from chunkmark.runner.catalogue import discover
 from chunkmark.site.reference import markdown
 from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.system.files import write_whole
 from chunkmark.workspace import Workspace
 
 if __name__ == "__main__":

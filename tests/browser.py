@@ -22,8 +22,8 @@ from selenium.webdriver.common.bidi.common import command_builder
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
-from chunkmark import programs
-from chunkmark.s3.server import LOOPBACK
+from chunkmark.storage.server import LOOPBACK
+from chunkmark.system import programs
 
 DESKTOP, PHONE = (1280, 900), (360, 740)
 _PACKAGES = ("firefox", "geckodriver", "gtk3", "alsa-lib", "dbus", "xorg-libxtst")

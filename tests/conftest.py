@@ -26,7 +26,7 @@ import psutil
 import pytest
 from hypothesis import settings
 
-from chunkmark import cache
+from chunkmark.system import cache
 
 CHECKOUT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent

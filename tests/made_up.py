@@ -4,18 +4,18 @@ from datetime import date
 
 from conftest import CHECKOUT
 
-from chunkmark.measure import catalogue
-from chunkmark.measure.results import Cell, ResultsFolder
-from chunkmark.measure.sidecar import Note
-from chunkmark.s3.link import LinkSettings
+from chunkmark.model.lock import Lock
+from chunkmark.model.network import Network
+from chunkmark.model.workload import workloads_of
+from chunkmark.results.sidecar import Note
+from chunkmark.results.timings import Cell, ResultsFolder
 from chunkmark.site import curves
 from chunkmark.site.releases import Releases
-from chunkmark.stacks.lock import Lock
 
 BENCHMARKS = ResultsFolder(CHECKOUT / "results").benchmarks()
-WORKLOADS = {workload.label: workload for workload in catalogue.workloads(BENCHMARKS.values())}
+WORKLOADS = {workload.label: workload for workload in workloads_of(BENCHMARKS.values())}
 TIMED, COUNTED = "indexing.Small.time_read", "settings.Client.track_gets('s3fs')"
-LINK = LinkSettings()
+NETWORK = Network()
 
 
 def day(month):
@@ -26,14 +26,14 @@ def day(month):
 RELEASES = Releases([Lock(day(month), {"zarr": f"3.{month}.0"}) for month in range(1, 13)], ["zarr"])
 
 
-def cells(label, values, *, start=1, machine="box", sitting="one", cpu="c", link=LINK, spread=0.0):
+def cells(label, values, *, start=1, machine="box", sitting="one", cpu="c", network=NETWORK, spread=0.0):
     """A value, or a status, for each month from `start` on."""
     found = []
     for month, given in enumerate(values, start):
         status, value = (given, None) if isinstance(given, str) else ("ok", given)
-        note = Note(label, "1", status, "why", sitting, 2, 2, cpu, 2, link.latency_ms, None, value)
+        note = Note(label, "1", status, "why", sitting, 2, 2, cpu, 2, network.latency_ms, None, value)
         bounds = (None, None) if value is None else (value * (1 - spread), value * (1 + spread))
-        found.append(Cell(day(month), "", machine, link, WORKLOADS[label], status, value, *bounds, note))
+        found.append(Cell(day(month), "", machine, network, WORKLOADS[label], status, value, *bounds, note))
     return found
 
 

@@ -6,8 +6,8 @@ import shlex
 import pytest
 from conftest import CHECKOUT
 
-from chunkmark.analysis import findings
 from chunkmark.errors import ChunkmarkError
+from chunkmark.results import findings
 
 pytest_plugins = ["zarr_history"]
 

@@ -6,14 +6,16 @@ from contextlib import closing
 import pytest
 from conftest import CHECKOUT
 
-from chunkmark import processes
-from chunkmark.measure import catalogue, guests
-from chunkmark.measure.crew import Crew
-from chunkmark.measure.results import ResultsFolder
-from chunkmark.s3.link import LinkSettings
+from chunkmark.model.network import Network
+from chunkmark.model.workload import workloads_of
+from chunkmark.results.timings import ResultsFolder
+from chunkmark.runner import catalogue
+from chunkmark.runner.crew import Crew
+from chunkmark.runner.worker_environment import start_worker_environment
 from chunkmark.site import reference
 from chunkmark.stacks import dates
 from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.system import processes
 from chunkmark.workspace import Workspace
 
 pytestmark = pytest.mark.slow
@@ -28,9 +30,9 @@ def benchmarks():
 
 
 @pytest.fixture(scope="module")
-def around():
-    with guests.surroundings(LinkSettings(latency_ms=0), SNAPSHOTS.fixed_python()) as around:
-        yield around
+def worker_env():
+    with start_worker_environment(Network(latency_ms=0), SNAPSHOTS.fixed_python()) as worker_env:
+        yield worker_env
 
 
 def python(month):
@@ -38,8 +40,8 @@ def python(month):
 
 
 @pytest.mark.parametrize("month", ["2025-01", "2026-12"])
-def test_every_small_workload_runs_and_counts_what_was_recorded(benchmarks, around, month):
-    workloads = catalogue.select(catalogue.workloads(benchmarks), [], "small")
+def test_every_small_workload_runs_and_counts_what_was_recorded(benchmarks, worker_env, month):
+    workloads = catalogue.select(workloads_of(benchmarks), [], "small")
     recorded = {
         cell.workload.label: [cell.value]
         for cell in ResultsFolder(WORKSPACE.results).cells("reference")
@@ -49,7 +51,7 @@ def test_every_small_workload_runs_and_counts_what_was_recorded(benchmarks, arou
         and cell.status == "ok"
     }
     outcomes = {}
-    with closing(Crew(WORKSPACE.benchmarks, around, SNAPSHOTS.fixed_python())) as crew:
+    with closing(Crew(WORKSPACE.benchmarks, worker_env, SNAPSHOTS.fixed_python())) as crew:
         for workload in workloads:
             outcome = crew.measure(python(month), workload, samples=1)
             if outcome.status == "ok" and outcome.samples > recorded.get(workload.label, outcome.samples):
@@ -107,9 +109,9 @@ print("sound")
         ),
     ],
 )
-def test_a_check_fails_when_it_should(around, mischief, complaint):
+def test_a_check_fails_when_it_should(worker_env, mischief, complaint):
     command = [SNAPSHOTS.fixed_python(), "-B", "-c", PRELUDE + mischief]
-    done = processes.run(command, env=around.for_guest(), cwd=CHECKOUT)
+    done = processes.run(command, env=worker_env.for_guest(), cwd=CHECKOUT)
     assert done.stdout == "sound\n"
     assert done.returncode == 1
     assert complaint in done.stderr.splitlines()[-1]

@@ -3,9 +3,9 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 from conftest import contents
 
-from chunkmark import cache
 from chunkmark.errors import ChunkmarkError
-from chunkmark.units import human
+from chunkmark.render.units import human
+from chunkmark.system import cache
 
 
 @pytest.mark.quick

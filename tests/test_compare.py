@@ -7,9 +7,10 @@ from xml.etree import ElementTree
 import pytest
 from conftest import CHECKOUT, contents
 
-from chunkmark.analysis import report, spy
-from chunkmark.s3 import server
+from chunkmark.profiling import spy
+from chunkmark.render.markdown import code
 from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.storage import server
 from chunkmark.workspace import Workspace
 
 MINE = ("--file", CHECKOUT / "tests/own/mine.py")
@@ -58,7 +59,7 @@ def test_the_table_and_the_check(user):
 
 
 def test_a_users_text_stays_text_in_markdown():
-    assert report.code("a`b|c\n@d") == "`a'b¦c @d`"
+    assert code("a`b|c\n@d") == "`a'b¦c @d`"
 
 
 def test_a_file_that_does_not_import_names_the_stack(user):

@@ -11,7 +11,7 @@ import pytest
 from conftest import User, is_gone, wait_until
 
 from chunkmark.conformance.adapter import Declaration
-from chunkmark.measure.worker import GuestError
+from chunkmark.runner.worker import GuestError
 
 ADAPTERS = Path(__file__).with_name("adapters")
 FAULTS = {

@@ -7,11 +7,11 @@ import shutil
 import pytest
 from conftest import User
 
-from chunkmark import cache
 from chunkmark.conformance import canonical, cases, equivalence, judge, requests
 from chunkmark.conformance.implementations import Implementations
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.system import cache
 from chunkmark.workspace import Workspace
 
 ZARR, ZARR_2 = "2026-12-01", "2025-01-01"

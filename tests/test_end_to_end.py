@@ -7,7 +7,7 @@ import zipfile
 import pytest
 from conftest import CHECKOUT, User, contents
 
-from chunkmark import cache
+from chunkmark.system import cache
 
 pytestmark = pytest.mark.slow
 

@@ -7,9 +7,9 @@ from collections import defaultdict
 import pytest
 from conftest import CHECKOUT
 
-from chunkmark.analysis import findings
-from chunkmark.measure import catalogue
-from chunkmark.measure.results import ResultsFolder
+from chunkmark.model.workload import workloads_of
+from chunkmark.results import findings
+from chunkmark.results.timings import ResultsFolder
 
 RESULTS = ResultsFolder(CHECKOUT / "results")
 MONTHS = [f"{year}-{month:02}" for year in (2024, 2025, 2026) for month in range(1, 13)]
@@ -25,7 +25,7 @@ def curves():
 
 
 def test_the_small_catalogue_and_the_headline_are_recorded(curves):
-    workloads = catalogue.workloads(RESULTS.benchmarks().values())
+    workloads = workloads_of(RESULTS.benchmarks().values())
     assert {w.label for w in workloads if w.size == "small" or re.match(FULL, w.label)} <= set(curves)
 
 

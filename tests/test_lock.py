@@ -6,8 +6,8 @@ from conftest import CHECKOUT
 from packaging.version import Version
 
 from chunkmark.errors import InputError
-from chunkmark.stacks import dates, lock
-from chunkmark.stacks.lock import Lock
+from chunkmark.model.lock import Lock
+from chunkmark.stacks import dates, lock_file
 
 MONTHS = dates.months(dates.FIRST, date(2026, 12, 1))
 # The month in which each release first stands.
@@ -24,7 +24,7 @@ ZARR = {
 @pytest.mark.parametrize("day", MONTHS, ids=str)
 def test_committed_lock(day):
     path, month = CHECKOUT / "envs" / f"{day}.txt", f"{day:%Y-%m}"
-    pins = lock.read(path).pins
+    pins = lock_file.read(path).pins
     assert pins["zarr"] == ZARR[max(since for since in ZARR if since <= month)]
     year, release_month = Version(pins["s3fs"]).release[:2]
     assert 0 <= (day.year - year) * 12 + day.month - release_month <= 4
@@ -36,7 +36,7 @@ def test_committed_lock(day):
 
 
 def test_identity_never_changes():
-    assert lock.read(CHECKOUT / "envs" / "2025-01-01.txt").identity.startswith("11d5b1ee")
+    assert lock_file.read(CHECKOUT / "envs" / "2025-01-01.txt").identity.startswith("11d5b1ee")
 
 
 def test_identity_is_the_date_and_the_pins():
@@ -49,7 +49,7 @@ def test_identity_is_the_date_and_the_pins():
 def test_a_lock_survives_an_editor(tmp_path):
     path = tmp_path / "2025-01-01.txt"
     path.write_bytes(b"\xef\xbb\xbf# note\r\n\r\n Zarr == 2.18.4  # why\r\ntyping_extensions==4.12.2")
-    assert lock.read(path).pins == {"zarr": "2.18.4", "typing-extensions": "4.12.2"}
+    assert lock_file.read(path).pins == {"zarr": "2.18.4", "typing-extensions": "4.12.2"}
 
 
 @pytest.mark.parametrize(
@@ -64,4 +64,4 @@ def test_a_lock_survives_an_editor(tmp_path):
 def test_a_damaged_lock_is_named(tmp_path, text, complaint):
     (path := tmp_path / "2025-01-01.txt").write_text(text)
     with pytest.raises(InputError, match=f"2025-01-01.txt.*{complaint}"):
-        lock.read(path)
+        lock_file.read(path)

@@ -7,12 +7,12 @@ from itertools import count
 import pytest
 from conftest import CHECKOUT, User
 
-from chunkmark.analysis import findings
-from chunkmark.git import git
-from chunkmark.measure import catalogue
-from chunkmark.measure.results import ResultsFolder
-from chunkmark.stacks import lock
+from chunkmark.results import findings
+from chunkmark.results.timings import ResultsFolder
+from chunkmark.runner import catalogue
+from chunkmark.stacks import lock_file
 from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.system.git import git
 from chunkmark.workspace import Workspace
 
 pytest_plugins = ["github", "zarr_history"]
@@ -92,7 +92,7 @@ def test_a_new_month_is_stored_though_jobs_fail(fork, github, repository):
     assert fork.commits()[:2] == ["Record the night of 2025-02-01", "Meanwhile"]
 
     second = fork.curves(site := fork.clone())
-    assert lock.read(site.folder / "envs/2025-02-01.txt") == lock.read(CHECKOUT / "envs/2025-02-01.txt")
+    assert lock_file.read(site.folder / "envs/2025-02-01.txt") == lock_file.read(CHECKOUT / "envs/2025-02-01.txt")
     assert [value for value, _ in second["steady.track_major"].values()] == [None, 2, 3]
     for label in ("steady.track_major", "steady.Timed.time_sum('full')"):
         assert len(sittings(second[label])) == 1

@@ -11,19 +11,19 @@ from conftest import CHECKOUT, contents
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chunkmark.analysis import findings
 from chunkmark.conformance import records
-from chunkmark.measure.results import ResultsFolder
 from chunkmark.nightly import archive, plan, regressions, shares
 from chunkmark.nightly.parcels import Changes, Night
 from chunkmark.nightly.store import Intake
-from chunkmark.stacks import lock
+from chunkmark.results import findings
+from chunkmark.results.timings import ResultsFolder
+from chunkmark.stacks import lock_file
 from chunkmark.workspace import Workspace
 
 OFFERED = plan.workloads(Workspace(CHECKOUT))
 BY_LABEL = {workload.label: workload for workload in OFFERED}
 NAMES = list(shares.split(OFFERED))
-BASELINE, FEBRUARY = (lock.read(CHECKOUT / f"envs/2025-0{month}-01.txt") for month in (1, 2))
+BASELINE, FEBRUARY = (lock_file.read(CHECKOUT / f"envs/2025-0{month}-01.txt") for month in (1, 2))
 READ, WRITE = "indexing.Small.time_read", "indexing.Iterate.time_iterate"
 CHANGES = next(job for job, chosen in plan.compared(OFFERED).items() if BY_LABEL[READ] in chosen)
 CURVES = "curves-loaders-small"

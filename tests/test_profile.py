@@ -1,6 +1,6 @@
 import pytest
 
-from chunkmark.analysis import flame, profile
+from chunkmark.profiling import flame, profile
 
 
 def events(thread, start, end, *frames):

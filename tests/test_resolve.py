@@ -5,7 +5,7 @@ import pytest
 from conftest import CHECKOUT, contents
 from packaging.version import Version
 
-from chunkmark.stacks import index, lock, resolve, uv
+from chunkmark.stacks import index, lock_file, resolve, uv
 
 
 def test_only_stable_releases_from_before_the_moment_count():
@@ -41,7 +41,7 @@ def test_no_fallback_to_an_ancient_release():
 
 def test_a_day_is_resolved_to_a_release_that_was_yanked_later(user):
     user.chunkmark("snapshot", "2025-02-15")
-    assert lock.read(user.folder / "chunkmark-results/envs/2025-02-15.txt").pins["zarr"] == "3.0.3"
+    assert lock_file.read(user.folder / "chunkmark-results/envs/2025-02-15.txt").pins["zarr"] == "3.0.3"
 
 
 def test_an_existing_lock_changes_only_when_forced(toy):
@@ -50,7 +50,7 @@ def test_an_existing_lock_changes_only_when_forced(toy):
     assert "kept" in toy.chunkmark("snapshot", "2025-02").stdout
     assert path.read_text() == "zarr==1.0\n"
     toy.chunkmark("snapshot", "2025-02", "--force")
-    assert lock.read(path).pins["zarr"] == "3.0.2"
+    assert lock_file.read(path).pins["zarr"] == "3.0.2"
 
 
 @pytest.mark.quick

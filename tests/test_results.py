@@ -9,13 +9,14 @@ import pytest
 from conftest import contents
 
 from chunkmark.errors import ChunkmarkError
-from chunkmark.measure import catalogue
-from chunkmark.measure.journal import Journal
-from chunkmark.measure.outcome import Outcome
-from chunkmark.measure.results import ResultsFolder
-from chunkmark.s3.link import LinkSettings
-from chunkmark.site import curves, export
-from chunkmark.stacks.lock import Lock
+from chunkmark.history.journal import Journal
+from chunkmark.model.lock import Lock
+from chunkmark.model.network import Network
+from chunkmark.model.outcome import Outcome
+from chunkmark.model.workload import workloads_of
+from chunkmark.results import export
+from chunkmark.results.timings import ResultsFolder
+from chunkmark.site import curves
 
 BENCHMARK = {
     "name": "m.C.time_it",
@@ -24,7 +25,7 @@ BENCHMARK = {
     "params": [["'a'", "'b'", "3"]],
     "param_names": ["p"],
 }
-A, B, THREE = catalogue.workloads([BENCHMARK])
+A, B, THREE = workloads_of([BENCHMARK])
 TIMED = Outcome("ok", [1.0, 2.0, 3.0, 4.0, 5.0], 1)
 
 
@@ -38,9 +39,7 @@ def folder(tmp_path):
 def save(folder, workload, outcome, month=1, sitting="one", rounds=2):
     conditions = {"cpu": "c", "cores": 2, "latency_ms": 30, "bandwidth_mbps": None}
     facts = {"sitting": sitting, "rounds": rounds, "rounds_planned": 2, **conditions}
-    folder.save(
-        Lock(date(2025, month, 1), {"zarr": "1"}), "box", LinkSettings(), [(workload, outcome, facts)]
-    )
+    folder.save(Lock(date(2025, month, 1), {"zarr": "1"}), "box", Network(), [(workload, outcome, facts)])
 
 
 def summary(folder):
@@ -94,7 +93,7 @@ def test_saving_beside_a_parameter_added_later_invents_no_failure(folder):
     save(folder, A, TIMED)
     wider = BENCHMARK | {"params": [["'a'", "'new'", "'newer'"]]}
     folder.save_benchmarks([wider])
-    save(folder, catalogue.workloads([wider])[1], TIMED)
+    save(folder, workloads_of([wider])[1], TIMED)
     assert [row[:2] for row in summary(folder)] == [("a", "ok"), ("new", "ok")]
 
 

@@ -6,7 +6,7 @@ import psutil
 import pytest
 from conftest import contents, is_gone, wait_until
 
-from chunkmark import cache
+from chunkmark.system import cache
 
 GATE = ("run", "2024-12..2025-02", "--bench", "time_gate")
 

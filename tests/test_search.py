@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chunkmark.analysis import search, steps
+from chunkmark.stats import search, steps
 
 NAMES = list("abcdefghijklmnopqrst")
 

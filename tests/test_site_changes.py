@@ -4,7 +4,7 @@ import pytest
 from made_up import COUNTED, RELEASES, TIMED, cells, finding, histories
 
 from chunkmark.errors import ChunkmarkError
-from chunkmark.s3.link import LinkSettings
+from chunkmark.model.network import Network
 from chunkmark.site import changes, placing, words
 
 FLAT = [1.0] * 12
@@ -79,7 +79,7 @@ def test_a_count_changes_in_a_single_month_and_down_to_zero():
 
 def test_a_suspicion_has_the_command_that_selects_its_workload_size_and_link():
     label = "xarray_workflow.Load.time_load('full', 's3fs')"
-    (change,) = found([cells(label, [1, 2], link=LinkSettings(latency_ms=5))])
+    (change,) = found([cells(label, [1, 2], network=Network(latency_ms=5))])
     assert change.check == (
         "chunkmark blame 2025-01..2025-02 --size full "
         "--bench '^xarray_workflow.Load.time_load..full....s3fs..$' --latency-ms 5"

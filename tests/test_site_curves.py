@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from made_up import TIMED, cells, day, histories
 
-from chunkmark.s3.link import LinkSettings
+from chunkmark.model.network import Network
 from chunkmark.site import addresses, advice, curves, headline, table, words
 
 LOAD = "xarray_workflow.Load.time_load('small', '{}')".format
@@ -128,9 +128,7 @@ def test_advice_needs_the_default_and_another_and_names_what_is_not_measured():
 
 
 def test_a_link_into_asv_names_the_machine_link_and_parameters():
-    usual, slow = every = histories(
-        cells(LOAD("s3fs"), [1]), cells(LOAD("s3fs"), [1], link=LinkSettings(100))
-    )
+    usual, slow = every = histories(cells(LOAD("s3fs"), [1]), cells(LOAD("s3fs"), [1], network=Network(100)))
     start = "asv/index.html#xarray_workflow.Load.time_load?machine=box&env-CHUNKMARK_LATENCY_MS="
     end = "&p-size=%27small%27&p-store=%27s3fs%27&x-axis-scale=date"
     workload = usual.curves[LOAD("s3fs")].workload

@@ -3,7 +3,7 @@
 import pytest
 from browser import PHONE, served
 
-from chunkmark.site import pages
+from chunkmark.render import pages
 
 pytest_plugins = ["browser"]
 

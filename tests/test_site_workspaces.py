@@ -8,15 +8,15 @@ from browser import PHONE
 from conftest import CHECKOUT, contents
 from made_up import BENCHMARKS, TIMED, WORKLOADS, finding
 
-from chunkmark.analysis import findings
 from chunkmark.errors import ChunkmarkError
-from chunkmark.measure import catalogue
-from chunkmark.measure.outcome import Outcome
-from chunkmark.measure.results import ResultsFolder
-from chunkmark.s3.link import LinkSettings
+from chunkmark.model.network import Network
+from chunkmark.model.outcome import Outcome
+from chunkmark.model.workload import workloads_of
+from chunkmark.results import findings
+from chunkmark.results.timings import ResultsFolder
 from chunkmark.site import addresses
 from chunkmark.site.build import build, build_pages
-from chunkmark.stacks import lock
+from chunkmark.stacks import lock_file
 from chunkmark.workspace import Workspace
 
 pytest_plugins = ["browser"]
@@ -39,9 +39,9 @@ def record(workspace, workload, values, *, start=1, machine="box", sitting="one"
         outcome = Outcome("failed", message=value) if isinstance(value, str) else Outcome("ok", [value], 1)
         entry = (WORKLOADS.get(workload) if isinstance(workload, str) else workload, outcome)
         ResultsFolder(workspace.results).save(
-            lock.read(CHECKOUT / f"envs/2025-{month:02}-01.txt"),
+            lock_file.read(CHECKOUT / f"envs/2025-{month:02}-01.txt"),
             machine,
-            LinkSettings(),
+            Network(),
             [(*entry, facts | {"latency_ms": 30, "bandwidth_mbps": None})],
         )
 
@@ -107,7 +107,7 @@ def test_machines_sittings_and_hardware_are_kept_apart(workspace, browser):
 
 
 def test_names_and_messages_stay_text(workspace, browser):
-    (odd,) = catalogue.workloads([ODD])
+    (odd,) = workloads_of([ODD])
     record(workspace, odd, [1.0, 3.0, HOSTILE], machine="<b>my box", cpu=HOSTILE)
     hostile = finding(HOSTILE, "3.0.0", 3, 1, 2, workload=odd.label, check=HOSTILE, cpu=HOSTILE)
     findings.add(workspace.results, [hostile])

@@ -14,12 +14,12 @@ import pytest
 from browser import PHONE
 from conftest import User, contents, is_gone, wait_until
 
-from chunkmark import processes
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.sweep import BenchmarkSuite, crew, recipe
 from chunkmark.sweep.arrays import Array
 from chunkmark.sweep.layouts import Layout
+from chunkmark.system import processes
 from chunkmark.workspace import Workspace
 
 pytestmark = pytest.mark.slow

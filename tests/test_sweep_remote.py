@@ -9,11 +9,11 @@ import pytest
 from conftest import contents
 
 from chunkmark.errors import InputError
-from chunkmark.processes import tethered
-from chunkmark.s3 import server
 from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.storage import server
 from chunkmark.sweep import BenchmarkSuite, like
 from chunkmark.sweep.layouts import Layout
+from chunkmark.system.processes import tethered
 from chunkmark.workspace import Workspace
 
 pytestmark = pytest.mark.slow

@@ -5,14 +5,8 @@ import random
 import pandas as pd
 import pytest
 
-from chunkmark.sweep import (
-    BenchmarkConfig,
-    BenchmarkResult,
-    BenchmarkSuite,
-    DaskConfig,
-    recipe,
-    ties,
-)
+from chunkmark.stats import ties
+from chunkmark.sweep import BenchmarkConfig, BenchmarkResult, BenchmarkSuite, DaskConfig, recipe
 
 
 def test_noise_is_seldom_ranked_and_a_real_difference_mostly_is():

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chunkmark.analysis import verdict
-from chunkmark.analysis.verdict import Estimate
-from chunkmark.measure.pairs import middle
+from chunkmark.runner.pairs import middle
+from chunkmark.stats import verdict
+from chunkmark.stats.verdict import Estimate
 
 
 def interval(low, ratio, high):

@@ -6,8 +6,8 @@ import pytest
 import yaml
 from conftest import BIN, CHECKOUT
 
-from chunkmark import programs
-from chunkmark.git import git
+from chunkmark.system import programs
+from chunkmark.system.git import git
 
 pytest_plugins = ["zarr_history"]
 

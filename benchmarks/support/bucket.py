@@ -20,7 +20,7 @@ def root() -> tuple[str, str]:
 
 @cache
 def _client() -> Any:
-    import botocore.session  # only S3 workloads pay for it
+    import botocore.session  # only S3 workloads_of pay for it
 
     client = botocore.session.Session().create_client("s3", endpoint_url=os.environ["CHUNKMARK_S3_DIRECT"])
     client.meta.events.register("before-sign.s3.DeleteObjects", _add_md5)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from chunkmark.errors import InputError
-from chunkmark.files import locked, remove_staged
-from chunkmark.stacks.lock import Lock
+from chunkmark.model.lock import Lock
+from chunkmark.system.files import locked, remove_staged
 
 CONFIG = "asv.conf.json"
 

@@ -9,7 +9,7 @@ from chunkmark.asv_plugin.commits import CommitEnvironment
 from chunkmark.asv_plugin.environment import SnapshotEnvironment
 from chunkmark.asv_plugin.publisher import DatedSite
 from chunkmark.asv_plugin.repo import SnapshotRepo
-from chunkmark.measure import machine
+from chunkmark.runner import machine
 
 __all__ = ["CommitEnvironment", "DatedSite", "SnapshotEnvironment", "SnapshotRepo", "setup"]
 

@@ -9,10 +9,10 @@ from asv.console import log
 from chunkmark.asv_plugin.environment import SnapshotEnvironment
 from chunkmark.asv_plugin.errors import as_asv_error
 from chunkmark.errors import InputError
-from chunkmark.files import write_whole
 from chunkmark.stacks.environment import BuildError
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.system.files import write_whole
 from chunkmark.workspace import Workspace
 
 

@@ -13,12 +13,12 @@ from asv.environment import Environment
 
 from chunkmark.asv_plugin.errors import as_asv_error
 from chunkmark.asv_plugin.repo import SnapshotRepo
-from chunkmark.measure import guests
-from chunkmark.measure.catalogue import is_floor
-from chunkmark.measure.results import ENVIRONMENT_TYPE
-from chunkmark.programs import PYTHON_VERSION
-from chunkmark.s3.link import LinkSettings
+from chunkmark.model.network import Network
+from chunkmark.model.workload import is_floor
+from chunkmark.results.timings import ENVIRONMENT_TYPE
+from chunkmark.runner.worker_environment import WorkerEnvironment, plain_variables, start_worker_environment
 from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.system.programs import PYTHON_VERSION
 from chunkmark.workspace import Workspace
 
 # asv pickles environments and never closes them, so what must last lives here, until the process ends.
@@ -32,8 +32,8 @@ def _take_turn(workspace: Workspace) -> None:
 
 
 @cache
-def _surroundings(link: LinkSettings, fixed_python: Path) -> guests.Surroundings:
-    return _held.enter_context(guests.surroundings(link, fixed_python))
+def _worker_environment(network: Network, fixed_python: Path) -> WorkerEnvironment:
+    return _held.enter_context(start_worker_environment(network, fixed_python))
 
 
 class SnapshotEnvironment(Environment):
@@ -81,9 +81,9 @@ class SnapshotEnvironment(Environment):
             python = self._installed_python()
         inherited = {**options.pop("env", os.environ), **self._global_env_vars}
         if mode in ("discover", "check"):
-            return util.check_output([str(python), *args], env=guests.plain_variables(inherited), **options)
-        around = _surroundings(LinkSettings.from_variables(self.env_vars), snapshots.fixed_python())
-        answer = util.check_output([str(python), *args], env=around.for_guest(inherited), **options)
+            return util.check_output([str(python), *args], env=plain_variables(inherited), **options)
+        worker_env = _worker_environment(Network.from_variables(self.env_vars), snapshots.fixed_python())
+        answer = util.check_output([str(python), *args], env=worker_env.for_guest(inherited), **options)
         if options.get("return_stderr") and answer[2] != 0:
-            around.check(answer[0])
+            worker_env.check(answer[0])
         return answer

@@ -8,9 +8,9 @@ from asv import util
 from asv.repo import NoSuchNameError, Repo
 
 from chunkmark.asv_plugin.errors import as_asv_error
-from chunkmark.measure.results import js_time
+from chunkmark.model.lock import Lock
+from chunkmark.results.timings import js_time
 from chunkmark.stacks import dates
-from chunkmark.stacks.lock import Lock
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace
 

@@ -5,11 +5,12 @@ from typing import Any
 
 import click
 
-from chunkmark.analysis import report
-from chunkmark.analysis.blame import Blame, stacks_of
 from chunkmark.cli import options, terminal
-from chunkmark.measure import machine
-from chunkmark.measure.rig import notes, rigged
+from chunkmark.compare import report
+from chunkmark.compare.blame import Blame, stacks_of
+from chunkmark.render.markdown import code
+from chunkmark.runner import machine
+from chunkmark.runner.context import notes, run_context
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace
@@ -27,22 +28,22 @@ def blame(workspace: Workspace, /, text: str, repo: str | None, top: int | None,
 
     RANGE is STACK..STACK; for STACK, see `chunkmark compare --help`.
     """
-    link, selection, rules = options.link(**given), options.selection(**given), options.rules(**given)
+    network, selection, rules = options.network(**given), options.selection(**given), options.rules(**given)
     with terminal.display() as display:
         stacks = Stacks(Snapshots(workspace), display.say)
         display.doing("resolving the stacks")
         locks = stacks_of(stacks, text, repo)
         workspace.root.mkdir(exist_ok=True)  # so that it is locked
-        with rigged(workspace, stacks, link, display.step) as rig:
-            search = Blame(rig, locks, rules)
-            tasks = rig.tasks(selection, [locks[0], locks[-1]])
+        with run_context(workspace, stacks, network, display.step) as context:
+            search = Blame(context, locks, rules)
+            tasks = context.tasks(selection, [locks[0], locks[-1]])
             search.run(tasks, top)
     remarks = notes(tasks)
     if given["as_json"]:
         data = {"findings": search.findings, "unresolved": search.unresolved, "notes": remarks}
         click.echo(json.dumps(data, indent=1))
     elif given["markdown"]:
-        text = report.blame_markdown(search.findings, search.unresolved, machine.in_words(link))
-        click.echo("\n\n".join([text, *map(report.code, remarks)]))
+        text = report.blame_markdown(search.findings, search.unresolved, machine.in_words(network))
+        click.echo("\n\n".join([text, *map(code, remarks)]))
     else:
         click.echo("\n\n".join([report.blame_text(search.findings, search.unresolved), *remarks]))

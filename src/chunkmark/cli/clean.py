@@ -2,8 +2,8 @@
 
 import click
 
-from chunkmark import cache
 from chunkmark.cli import terminal
+from chunkmark.system import cache
 
 
 @click.command()

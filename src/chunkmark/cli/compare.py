@@ -4,13 +4,13 @@ from typing import Any
 
 import click
 
-from chunkmark.analysis import compare as comparing
-from chunkmark.analysis.report import Comparison
 from chunkmark.cli import options, terminal
+from chunkmark.compare import comparison as comparing
+from chunkmark.compare.report import Comparison
 from chunkmark.errors import ChunkmarkError
-from chunkmark.measure import machine
-from chunkmark.measure.pairs import Side
-from chunkmark.measure.rig import rigged
+from chunkmark.runner import machine
+from chunkmark.runner.context import run_context
+from chunkmark.runner.pairs import Side
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace
@@ -29,18 +29,18 @@ def compare(workspace: Workspace, /, before: str, after: str, check: bool, **giv
     A STACK is a date (2025-06), latest, a release (zarr==3.0.3), any of these with changed pins
     (2025-06+s3fs==2025.3.0), a requirements file, a commit (git:PATH_OR_URL@REV), or current.
     """
-    link, selection, rules = options.link(**given), options.selection(**given), options.rules(**given)
+    network, selection, rules = options.network(**given), options.selection(**given), options.rules(**given)
     with terminal.display() as display:
         stacks = Stacks(Snapshots(workspace), display.say)
         display.doing("resolving the stacks")
         locks = [stacks.get(before), stacks.get(after)]
-        with rigged(workspace, stacks, link, display.step) as rig:
+        with run_context(workspace, stacks, network, display.step) as context:
             display.doing("preparing the stacks")
-            tasks = rig.tasks(selection, locks)
+            tasks = context.tasks(selection, locks)
             display.doing("measuring")
-            results = comparing.compare(rig, [Side(lock) for lock in locks], tasks, rules)
+            results = comparing.compare(context, [Side(lock) for lock in locks], tasks, rules)
     tracked = list(stacks.snapshots.requirements.since)
-    report = Comparison(locks[0], locks[1], results, rules.threshold, machine.in_words(link), tracked)
+    report = Comparison(locks[0], locks[1], results, rules.threshold, machine.in_words(network), tracked)
     click.echo(
         report.json() if given["as_json"] else report.markdown() if given["markdown"] else report.text()
     )

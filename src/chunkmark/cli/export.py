@@ -2,8 +2,8 @@
 
 import click
 
-from chunkmark.measure.results import ResultsFolder
-from chunkmark.site.export import as_csv, as_json
+from chunkmark.results.export import as_csv, as_json
+from chunkmark.results.timings import ResultsFolder
 from chunkmark.workspace import Workspace
 
 _FORMATS = {"csv": as_csv, "json": as_json}

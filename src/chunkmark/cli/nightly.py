@@ -5,7 +5,6 @@ from pathlib import Path
 
 import click
 
-from chunkmark.analysis.report import code
 from chunkmark.cli import terminal
 from chunkmark.errors import ChunkmarkError, InputError
 from chunkmark.nightly import archive, regressions, shares
@@ -14,6 +13,7 @@ from chunkmark.nightly.jobs import Jobs
 from chunkmark.nightly.parcels import Night
 from chunkmark.nightly.store import Intake, push
 from chunkmark.nightly.tracker import Tracker
+from chunkmark.render.markdown import code
 from chunkmark.stacks import dates
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace

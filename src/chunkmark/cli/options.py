@@ -7,13 +7,14 @@ from typing import Any, TypeVar
 
 import click
 
-from chunkmark.analysis.compare import Rules
+from chunkmark.compare.comparison import Rules
 from chunkmark.errors import InputError
-from chunkmark.measure import catalogue
-from chunkmark.measure.dataset import Dataset
-from chunkmark.measure.rig import Selection
-from chunkmark.s3 import own_bucket
-from chunkmark.s3.link import DEFAULT_LATENCY_MS, LinkSettings
+from chunkmark.model.network import DEFAULT_LATENCY_MS, Network
+from chunkmark.model.workload import SIZES
+from chunkmark.runner import catalogue
+from chunkmark.runner.context import Selection
+from chunkmark.runner.dataset import Dataset
+from chunkmark.storage import own_bucket
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -41,7 +42,7 @@ def _group(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 
 catalogue_options = _group(
-    click.option("--size", type=click.Choice(catalogue.SIZES, case_sensitive=False), default="small"),
+    click.option("--size", type=click.Choice(SIZES, case_sensitive=False), default="small"),
     click.option("--bench", metavar="REGEX", multiple=True, help="Only matching workloads; may be repeated."),
 )
 s3_options = _group(
@@ -75,22 +76,22 @@ verdict_options = _group(
 )
 
 
-def link(
+def network(
     latency_ms: float | None,
     bandwidth_mbps: float | None,
     s3_url: str | None,
     s3_endpoint: str | None,
     dataset: str | None = None,
     **_: object,
-) -> LinkSettings:
+) -> Network:
     if s3_url is None:
         if s3_endpoint is not None and not (dataset or "").startswith("s3://"):
             raise InputError("--s3-endpoint needs --s3-url s3://BUCKET/PREFIX, to say where to work.")
-        return LinkSettings(DEFAULT_LATENCY_MS if latency_ms is None else latency_ms, bandwidth_mbps)
+        return Network(DEFAULT_LATENCY_MS if latency_ms is None else latency_ms, bandwidth_mbps)
     if latency_ms or bandwidth_mbps is not None:
         raise InputError("your own bucket is reached directly: leave out --latency-ms and --bandwidth-mbps.")
     endpoint = None if s3_endpoint is None else own_bucket.checked_endpoint(s3_endpoint)
-    return LinkSettings(0, None, own_bucket.checked_url(s3_url), endpoint)
+    return Network(0, None, own_bucket.checked_url(s3_url), endpoint)
 
 
 def selection(

@@ -7,16 +7,16 @@ from typing import Any
 
 import click
 
-from chunkmark.analysis import flame, spy
-from chunkmark.analysis import profile as profiles
 from chunkmark.cli import options, terminal
 from chunkmark.errors import ChunkmarkError, InputError
-from chunkmark.files import write_whole
-from chunkmark.measure.pairs import NoValue
-from chunkmark.measure.rig import Rig, Task, notes, rigged
-from chunkmark.stacks.lock import Lock
+from chunkmark.model.lock import Lock
+from chunkmark.profiling import flame, spy
+from chunkmark.profiling import profile as profiles
+from chunkmark.runner.context import RunContext, Task, notes, run_context
+from chunkmark.runner.pairs import NoValue
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.system.files import write_whole
 from chunkmark.workspace import Workspace
 
 
@@ -31,18 +31,18 @@ def profile(workspace: Workspace, /, first: str, second: str | None, seconds: fl
 
     Flame graphs go to html/profiles/. For STACK, see `chunkmark compare --help`.
     """
-    link, selection = options.link(**given), options.selection(**given)
+    network, selection = options.network(**given), options.selection(**given)
     if not (selection.patterns or selection.files or selection.dataset):
         raise InputError("say what to profile, with --bench, --file or --dataset.")
     blocks, failures = [], []
     with terminal.display() as display:
         stacks = Stacks(Snapshots(workspace), display.say)
         locks = [stacks.get(name) for name in (first, second) if name is not None]
-        with rigged(workspace, stacks, link, display.step) as rig:
-            tasks = rig.tasks(selection, locks)
+        with run_context(workspace, stacks, network, display.step) as context:
+            tasks = context.tasks(selection, locks)
             for task in tasks:
                 try:
-                    blocks.append(_report(rig, locks, task, seconds))
+                    blocks.append(_report(context, locks, task, seconds))
                 except NoValue as missing:
                     blocks.append(f"{task.workload.label} {missing}")
                     failures += [task] * (missing.status == "failed")
@@ -51,14 +51,14 @@ def profile(workspace: Workspace, /, first: str, second: str | None, seconds: fl
         raise ChunkmarkError(f"{len(failures)} of {len(tasks)} workloads failed.")
 
 
-def _report(rig: Rig, locks: Sequence[Lock], task: Task, seconds: float) -> str:
+def _report(context: RunContext, locks: Sequence[Lock], task: Task, seconds: float) -> str:
     label, found, lines = task.workload.label, [], []
     for lock in locks:
-        rig.progress(f"recording {label} in {lock.name}")
-        found.append(spy.record(rig, lock, task, seconds))
+        context.progress(f"recording {label} in {lock.name}")
+        found.append(spy.record(context, lock, task, seconds))
         if not found[-1].stacks:
             return f"{label} is too brief beside its setup to be caught in {lock.name}: raise --seconds."
-        path = rig.workspace.html / "profiles" / _file_name(label, lock)
+        path = context.workspace.html / "profiles" / _file_name(label, lock)
         write_whole(path, flame.svg(found[-1], f"{label} in {lock.name}"))
         lines.append(f"flame graph: {path}")
     return "\n".join([label, profiles.table([lock.name for lock in locks], found), *lines])

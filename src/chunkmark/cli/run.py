@@ -6,15 +6,16 @@ from typing import Any
 
 import click
 
-from chunkmark import cache
 from chunkmark.cli import options, terminal
 from chunkmark.cli.table import table
 from chunkmark.errors import ChunkmarkError, StoppedError
-from chunkmark.measure import catalogue, machine
-from chunkmark.measure.results import Cell, ResultsFolder
-from chunkmark.measure.sitting import Request, Sitting
+from chunkmark.history.run import Request, Sitting
+from chunkmark.model.workload import workloads_of
+from chunkmark.results.timings import Cell, ResultsFolder
+from chunkmark.runner import catalogue, machine
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.system import cache
 from chunkmark.workspace import Workspace
 
 
@@ -44,7 +45,7 @@ def run(
     DATES is 2025-06-01, 2025-06 or a range such as 2025-01..2025-06; the default is every month.
     For STACK, see `chunkmark compare --help`.
     """
-    link = options.link(**s3)
+    network = options.network(**s3)
     patterns = catalogue.compile_patterns(bench)
     machine_name = machine.default_name() if machine_name is None else machine.checked_name(machine_name)
     snapshots = Snapshots(workspace)
@@ -53,14 +54,14 @@ def run(
         locks = Stacks(snapshots, display.say).select(names)
         display.doing("finding the benchmarks")
         benchmarks = catalogue.discover(workspace.benchmarks, snapshots.fixed_python())
-        workloads = catalogue.select(catalogue.workloads(benchmarks), patterns, size)
+        workloads = catalogue.select(workloads_of(benchmarks), patterns, size)
         with workspace.measuring(display.say):
             for lock in locks:
                 if lock.is_snapshot and not snapshots.find(lock.date):
                     snapshots.keep(lock)
             for folder in set(map(workspace.results_of, locks)):
                 ResultsFolder(folder).save_benchmarks(benchmarks)
-            request = Request(locks, workloads, machine_name, link, force, rounds, samples)
+            request = Request(locks, workloads, machine_name, network, force, rounds, samples)
             sitting = Sitting(workspace, request, display)
             try:
                 cells = sitting.run()
@@ -69,7 +70,7 @@ def run(
                     "interrupted; what was recorded is kept, and `run` goes on from there."
                 ) from None
     if cells:
-        click.echo(f"{table(cells)}\n\nmachine {machine_name}; {link}; medians")
+        click.echo(f"{table(cells)}\n\nmachine {machine_name}; {network}; medians")
     if split := _split_curves(cells):
         terminal.say(
             f"note: {split} of these workloads span several sittings, which the front page draws apart; "

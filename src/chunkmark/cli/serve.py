@@ -7,7 +7,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import click
 
 from chunkmark.errors import ChunkmarkError, InputError
-from chunkmark.s3.server import LOOPBACK
+from chunkmark.storage.server import LOOPBACK
 from chunkmark.workspace import Workspace
 
 

@@ -9,7 +9,7 @@ import click
 
 from chunkmark.cli import options, terminal
 from chunkmark.errors import ChunkmarkError, StoppedError
-from chunkmark.s3 import own_bucket
+from chunkmark.storage import own_bucket
 from chunkmark.sweep import BenchmarkSuite
 from chunkmark.sweep.suite import STORES
 from chunkmark.workspace import Workspace
@@ -74,13 +74,13 @@ def sweep(workspace: Workspace, /, **given: Any) -> None:
         chunkmark sweep --like image.ome.zarr --store obstore
     """
     s3 = {name: given.pop(name) for name in ("latency_ms", "bandwidth_mbps", "s3_url", "s3_endpoint")}
-    link = options.link(**s3, dataset=(given["like"] or "").strip().lower())
+    network = options.network(**s3, dataset=(given["like"] or "").strip().lower())
     endpoint = s3.pop("s3_endpoint")
     suite = BenchmarkSuite(
         shape=" ".join(given.pop("shape")) or None,
         chunk_shapes=given.pop("chunks"),
         shard_shapes=given.pop("shards"),
-        link=link if any(value is not None for value in s3.values()) else None,
+        link=network if any(value is not None for value in s3.values()) else None,
         like_endpoint=endpoint and own_bucket.checked_endpoint(endpoint),
         workspace=workspace.root if workspace.root.exists() else None,
         say=terminal.say,

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from chunkmark.columns import columns
-from chunkmark.measure.results import Cell
-from chunkmark.units import human
+from chunkmark.render.columns import columns
+from chunkmark.render.units import human
+from chunkmark.results.timings import Cell
 
 _STACKS_A_BLOCK = 6
 

@@ -10,9 +10,9 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 from rich.table import Column
 
-from chunkmark.measure.catalogue import Workload
-from chunkmark.measure.outcome import Outcome
-from chunkmark.stacks.lock import Lock
+from chunkmark.model.lock import Lock
+from chunkmark.model.outcome import Outcome
+from chunkmark.model.workload import Workload
 
 _LOG_SECONDS = 15  # between two lines of progress, where there is no terminal to redraw
 

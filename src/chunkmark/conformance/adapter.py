@@ -18,8 +18,8 @@ from typing import Any
 from chunkmark.conformance.axes import AXES
 from chunkmark.conformance.cases import Case
 from chunkmark.conformance.cells import Stage
-from chunkmark.measure.worker import GuestError
-from chunkmark.processes import tethered
+from chunkmark.runner.worker import GuestError
+from chunkmark.system.processes import tethered
 
 PROTOCOL = 1
 

@@ -12,7 +12,7 @@ from itertools import combinations, product
 from chunkmark.conformance import axes, cases
 from chunkmark.conformance.axes import AXES, PRIORITIES, Value
 from chunkmark.conformance.cases import Case
-from chunkmark.files import write_whole
+from chunkmark.system.files import write_whole
 
 Pair = tuple[tuple[str, Value], tuple[str, Value]]
 Options = Mapping[str, Sequence[Value]]

@@ -19,7 +19,7 @@ from chunkmark.conformance.implementations import Implementations
 from chunkmark.conformance.matrix import Matrix
 from chunkmark.conformance.requests import Selection
 from chunkmark.errors import ChunkmarkError, InputError
-from chunkmark.measure.worker import GuestError
+from chunkmark.runner.worker import GuestError
 
 _DOCUMENTS = ("zarr.json", ".zarray", ".zgroup")
 _WORDS = ("the first has", "the second")

@@ -12,11 +12,11 @@ from pathlib import Path
 
 from chunkmark.conformance import npm
 from chunkmark.errors import InputError
-from chunkmark.files import write_whole
-from chunkmark.measure.guests import import_variables
+from chunkmark.model.lock import Lock
+from chunkmark.runner.worker_environment import import_variables
 from chunkmark.stacks import names
-from chunkmark.stacks.lock import Lock
 from chunkmark.stacks.names import Stacks
+from chunkmark.system.files import write_whole
 
 GUEST = Path(__file__).with_name("guest")
 READERS = ("zarr", "zarr==2.18.7", "tensorstore", "zarrs", "zarrita")  # 2.18.7 is the last of zarr 2

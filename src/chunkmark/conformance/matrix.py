@@ -18,7 +18,7 @@ from chunkmark.conformance.cells import Outcome, Party, Run, Stage
 from chunkmark.conformance.implementations import Implementation
 from chunkmark.conformance.stores import Stores
 from chunkmark.errors import ChunkmarkError
-from chunkmark.measure.worker import GuestError
+from chunkmark.runner.worker import GuestError
 from chunkmark.stacks import dates
 
 Pair = tuple[Implementation, Implementation]
@@ -83,7 +83,9 @@ class Matrix:
         except ChunkmarkError as error:
             raise StartError(str(error)) from error
         variables = self.stores.variables(own=bool(one.command)) | dict(variables)
-        folder = None if one.command else self.stores.around.scratch  # where a crash may leave a core file
+        folder = (
+            None if one.command else self.stores.worker_env.scratch
+        )  # where a crash may leave a core file
         with closing(Adapter(command, variables, folder, self.timeout, self._ending)) as adapter:
             try:
                 declared = adapter.start()
@@ -151,5 +153,5 @@ class Matrix:
         return Outcome("wrong", "read", stores.printable(found)) if found else Outcome("pass", "read")
 
     def _error(self, stage: Stage, error: Exception, place: Mapping[str, str]) -> Outcome:
-        self.stores.around.check(str(error))
+        self.stores.worker_env.check(str(error))
         return Outcome("error", stage, self.stores.portable(str(error), place))

@@ -6,9 +6,9 @@ import re
 from functools import cache as memoized
 from pathlib import Path
 
-from chunkmark import cache, processes, programs
 from chunkmark.errors import ChunkmarkError, InputError
-from chunkmark.files import locked
+from chunkmark.system import cache, processes, programs
+from chunkmark.system.files import locked
 
 _RELEASE = r"\d+\.\d+\.\d+(-[\w.]+)?"
 

@@ -7,8 +7,8 @@ from packaging.version import Version
 
 from chunkmark.conformance import records, todo
 from chunkmark.conformance.cells import Cell, Outcome, Run, parties
-from chunkmark.files import write_whole
-from chunkmark.site import pages
+from chunkmark.render import pages
+from chunkmark.system.files import write_whole
 from chunkmark.workspace import Workspace
 
 

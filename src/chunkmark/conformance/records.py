@@ -16,8 +16,8 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationErr
 from chunkmark.conformance import cases
 from chunkmark.conformance.cells import LONGEST_DETAIL, Outcome, Party, Run, Stage, Status
 from chunkmark.errors import InputError
-from chunkmark.files import locked, write_whole
 from chunkmark.stacks import dates
+from chunkmark.system.files import locked, write_whole
 from chunkmark.workspace import Workspace
 
 Part = Literal["matrix", "releases", "months"]

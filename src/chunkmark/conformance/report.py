@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from chunkmark.columns import columns
 from chunkmark.conformance import todo
 from chunkmark.conformance.cells import STATUSES, Party, Run, cells, parties
+from chunkmark.render.columns import columns
 
 
 def _named(runs: Sequence[Run]) -> list[Party]:

@@ -10,16 +10,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from chunkmark import cache, processes
 from chunkmark.conformance.cases import Case
 from chunkmark.conformance.cells import LONGEST_DETAIL
 from chunkmark.conformance.implementations import GUEST
 from chunkmark.errors import ChunkmarkError
-from chunkmark.measure import guests
-from chunkmark.measure.guests import Surroundings
-from chunkmark.s3.link import LinkSettings
-from chunkmark.s3.server import LOOPBACK
+from chunkmark.model.network import Network
+from chunkmark.runner.worker_environment import WorkerEnvironment, start_worker_environment
 from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.storage.server import LOOPBACK
+from chunkmark.system import cache, processes
 
 _NOT_FOR_ADAPTERS = re.compile(r"AWS_.*|.*_PROXY", re.IGNORECASE)
 # What differs from one run to the next, or says more about the library's source than about the fault.
@@ -34,35 +33,35 @@ _NOISE = {
 
 @dataclass(frozen=True)
 class Stores:
-    around: Surroundings
+    worker_env: WorkerEnvironment
     buckets: Mapping[str, str]  # by the value of the store axis
 
     def variables(self, *, own: bool) -> dict[str, str]:
         """A user's own adapter keeps the user's home and settings, except for those that lead to an S3."""
         if not own:
-            return self.around.for_guest()
+            return self.worker_env.for_guest()
         kept = {name: value for name, value in os.environ.items() if not _NOT_FOR_ADAPTERS.fullmatch(name)}
-        ours = {name: value for name, value in self.around.variables.items() if name != "HOME"}
+        ours = {name: value for name, value in self.worker_env.variables.items() if name != "HOME"}
         return kept | ours | dict.fromkeys(("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"), os.devnull)
 
     def new(self, case: Case) -> dict[str, str]:
         """The part of a request that names a store, which does not exist yet."""
         name = secrets.token_hex(8)
         if case.store == "local":
-            return {"store": str(self.around.scratch / name)}
+            return {"store": str(self.worker_env.scratch / name)}
         path = f"{self.buckets[case.store]}/{name}"
-        return {"store": f"s3://{path}", "http": f"{self.around.variables['AWS_ENDPOINT_URL']}/{path}"}
+        return {"store": f"s3://{path}", "http": f"{self.worker_env.variables['AWS_ENDPOINT_URL']}/{path}"}
 
     def portable(self, message: str, place: Mapping[str, str]) -> str:
         """Messages are published, so they lose this machine's paths, ports and credentials."""
         names = {place.get("store", "").removeprefix("s3://"): "<store>"}
         names |= {Path(place.get("store", "")).name: "<store>", str(GUEST): "<guest>"}
         names |= dict.fromkeys(self.buckets.values(), "<bucket>")
-        variables = self.around.variables
+        variables = self.worker_env.variables
         names |= {variables[name]: "<secret>" for name in variables if re.search("KEY|TOKEN", name)}
         for text, name in names.items():
             message = message.replace(text, name) if text else message
-        message = self.around.portable(message, GUEST)
+        message = self.worker_env.portable(message, GUEST)
         for pattern, name in _NOISE.items():
             message = re.sub(pattern, name, message)
         return printable(message.strip())
@@ -90,15 +89,15 @@ def opened(snapshots: Snapshots, cases: Iterable[Case]) -> Iterator[Stores]:
         with cache.scratch() as scratch:
             (scratch / "home").mkdir()
             variables = {"HOME": str(scratch / "home"), "AWS_EC2_METADATA_DISABLED": "true"}
-            yield Stores(Surroundings(scratch, variables, {}), {})
+            yield Stores(WorkerEnvironment(scratch, variables, {}), {})
         return
     python = snapshots.fixed_python()
-    with guests.surroundings(LinkSettings(0), python) as around:
-        variables = {**around.variables, "AWS_ENDPOINT_URL": around.variables["CHUNKMARK_S3_DIRECT"]}
+    with start_worker_environment(Network(0), python) as worker_env:
+        variables = {**worker_env.variables, "AWS_ENDPOINT_URL": worker_env.variables["CHUNKMARK_S3_DIRECT"]}
         buckets = {store: f"b{secrets.token_hex(8)}" for store in ("s3", "s3_nolist")}
         command = [str(python), "-P", str(GUEST / "buckets.py"), *buckets.values()]
-        done = processes.run(command, env=around.for_guest() | variables)
+        done = processes.run(command, env=worker_env.for_guest() | variables)
         if done.returncode:
             raise ChunkmarkError(f"MinIO did not set up the buckets: {done.stderr[-300:]}")
         variables = {name: value for name, value in variables.items() if not name.startswith("CHUNKMARK_")}
-        yield Stores(replace(around, variables=variables | json.loads(done.stdout)), buckets)
+        yield Stores(replace(worker_env, variables=variables | json.loads(done.stdout)), buckets)

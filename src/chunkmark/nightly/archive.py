@@ -9,15 +9,15 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 
-from chunkmark.files import write_whole
-from chunkmark.measure.catalogue import Workload
-from chunkmark.measure.machine import Conditions
-from chunkmark.measure.outcome import Outcome
-from chunkmark.measure.results import ResultsFolder
+from chunkmark.model.conditions import Conditions
+from chunkmark.model.network import Network
+from chunkmark.model.outcome import Outcome
+from chunkmark.model.workload import Workload
 from chunkmark.nightly import parcels
 from chunkmark.nightly.parcels import Curves
-from chunkmark.s3.link import LinkSettings
+from chunkmark.results.timings import ResultsFolder
 from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.system.files import write_whole
 from chunkmark.workspace import Workspace
 
 MACHINE = "github"
@@ -41,10 +41,10 @@ def write(workspace: Workspace, share: str, curves: Curves) -> None:
 
 def unpack(workspace: Workspace, shares: Iterable[str], offered: Iterable[Workload]) -> int:
     """Into `results/github/`, but for results of an older benchmark or lock. Returns how many."""
-    workloads, link = {(w.label, w.benchmark["version"]): w for w in offered}, LinkSettings()
+    workloads, network = {(w.label, w.benchmark["version"]): w for w in offered}, Network()
     by_stack = defaultdict(list)
     for curves in filter(None, (read(workspace, share) for share in shares)):
-        conditions = Conditions(curves.cpu, curves.cores, link.latency_ms, link.bandwidth_mbps)
+        conditions = Conditions(curves.cpu, curves.cores, network.latency_ms, network.bandwidth_mbps)
         facts = asdict(conditions) | {"sitting": curves.sitting}
         for point in curves.points:
             if workload := workloads.get((point.workload, point.version)):
@@ -55,5 +55,5 @@ def unpack(workspace: Workspace, shares: Iterable[str], offered: Iterable[Worklo
     locks = [lock for lock in Snapshots(workspace).all() if lock.identity in by_stack]
     for lock in locks:
         folder.describe(MACHINE, _DESCRIPTION)
-        folder.save(lock, MACHINE, link, by_stack[lock.identity])
+        folder.save(lock, MACHINE, network, by_stack[lock.identity])
     return sum(len(by_stack[lock.identity]) for lock in locks)

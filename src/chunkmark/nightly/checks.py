@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from datetime import date
 
 from chunkmark.errors import InputError
-from chunkmark.measure.catalogue import Workload
+from chunkmark.model.lock import Lock
+from chunkmark.model.workload import Workload
 from chunkmark.nightly import shares
 from chunkmark.nightly.parcels import Changes, Curves, Found, Month, Unblamed
 from chunkmark.stacks import dates, index
-from chunkmark.stacks.lock import Lock, parse_pins
+from chunkmark.stacks.lock_file import parse_pins
 from chunkmark.stacks.requirements import Requirements
 
 

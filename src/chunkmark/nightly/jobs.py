@@ -8,32 +8,32 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from chunkmark import cache
-from chunkmark.analysis import report
-from chunkmark.analysis.blame import Blame
-from chunkmark.analysis.compare import Rules, compare
-from chunkmark.analysis.findings import Finding
+from chunkmark.compare import report
+from chunkmark.compare.blame import Blame
+from chunkmark.compare.comparison import Rules, compare
 from chunkmark.conformance import recording, records
 from chunkmark.conformance.report import totals
 from chunkmark.errors import ChunkmarkError, InputError
-from chunkmark.measure import catalogue, machine
-from chunkmark.measure.catalogue import Workload
-from chunkmark.measure.machine import Conditions
-from chunkmark.measure.outcome import Outcome
-from chunkmark.measure.pairs import Side
-from chunkmark.measure.results import ResultsFolder
-from chunkmark.measure.rig import Rig, Selection, rigged
-from chunkmark.measure.sitting import Observer, Request, Sitting
+from chunkmark.history.run import Observer, Request, Sitting
+from chunkmark.model.lock import Lock
+from chunkmark.model.network import Network
+from chunkmark.model.outcome import Outcome
+from chunkmark.model.workload import Workload, workloads_of
 from chunkmark.nightly import archive, shares
 from chunkmark.nightly import plan as planning
 from chunkmark.nightly.parcels import Changes, Curves, Found, Night, Plan, Point, Unblamed
-from chunkmark.s3.link import LinkSettings
-from chunkmark.stacks.lock import Lock
+from chunkmark.render.markdown import code
+from chunkmark.results.findings import Finding
+from chunkmark.results.timings import ResultsFolder
+from chunkmark.runner import catalogue, machine
+from chunkmark.runner.context import RunContext, Selection, run_context
+from chunkmark.runner.pairs import Side
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.system import cache
 from chunkmark.workspace import CONFIG, Workspace
 
-_LINK = LinkSettings()
+_LINK = Network()
 
 
 class Progress(Observer, Protocol):
@@ -78,7 +78,7 @@ class Jobs:
         benchmarks = catalogue.discover(workspace.benchmarks, Snapshots(workspace).fixed_python())
         ResultsFolder(workspace.results).save_benchmarks(benchmarks)
         labels = {workload.label for workload in listed}
-        workloads = [workload for workload in catalogue.workloads(benchmarks) if workload.label in labels]
+        workloads = [workload for workload in workloads_of(benchmarks) if workload.label in labels]
         locks = planning.locks(workspace, self.plan.day)
         request = Request(locks, workloads, archive.MACHINE, _LINK)
         sitting = Sitting(workspace, request, self.progress)
@@ -91,7 +91,7 @@ class Jobs:
                     Outcome("failed", message=_line(unbuilt)) if unbuilt else sitting.outcome(lock, workload)
                 )
                 points.append(point_of(lock, workload, outcome, request.rounds_of(workload)))
-        here = Conditions.here(_LINK)
+        here = machine.conditions(_LINK)
         curves = Curves(
             sitting=sitting.name, cpu=here.cpu, cores=here.cores, last=locks[-1].date, points=points
         )
@@ -110,13 +110,13 @@ class Jobs:
         if not baseline.differences(newest):
             self.night.put(job, Changes(findings=[], unblamed=[]))
             return f"Nothing has been released since {baseline.name}."
-        with rigged(workspace, stacks, _LINK, self.progress.step) as rig:
-            rig.python(newest)  # if it does not install, that is said once and not for each workload
+        with run_context(workspace, stacks, _LINK, self.progress.step) as context:
+            context.python(newest)  # if it does not install, that is said once and not for each workload
             patterns = catalogue.compile_patterns(re.escape(w.label).join("^$") for w in workloads)
-            search, unblamed = Blame(rig, [baseline, newest], Rules()), []
+            search, unblamed = Blame(context, [baseline, newest], Rules()), []
             try:
-                search.run(rig.tasks(Selection(patterns), [baseline, newest]))
-                unblamed = _confirmed_again(rig, search, (baseline, newest))
+                search.run(context.tasks(Selection(patterns), [baseline, newest]))
+                unblamed = _confirmed_again(context, search, (baseline, newest))
             finally:  # a job that runs out of time still hands over what it has found
                 found = [self._found(stacks, finding) for finding in search.findings]
                 self.night.put(job, Changes(findings=found, unblamed=unblamed))
@@ -138,7 +138,7 @@ class Jobs:
             records.take(records.folder(workspace), self.night.parcels / planning.CONFORM)
         if done.problems:
             raise ChunkmarkError(f"all is recorded but for {' '.join(done.problems)}")
-        lines = [f"- {part}: {report.code(totals(runs))}" for part, runs in done.runs.items() if runs]
+        lines = [f"- {part}: {code(totals(runs))}" for part, runs in done.runs.items() if runs]
         return "\n".join(lines) or "Every release is recorded already."
 
 
@@ -156,10 +156,10 @@ def point_of(lock: Lock, workload: Workload, outcome: Outcome, rounds: int) -> P
     )
 
 
-def _confirmed_again(rig: Rig, search: Blame, ends: tuple[Lock, Lock]) -> list[Unblamed]:
+def _confirmed_again(context: RunContext, search: Blame, ends: tuple[Lock, Lock]) -> list[Unblamed]:
     """A finding has passed a second comparison. Without one, chance would open an issue every few nights."""
     reasons = {step.task: reason for step, reason in search.unblamed if step.verdict == "worse"}
-    results = compare(rig, list(map(Side, ends)), list(reasons), replace(Rules(), questions=10))
+    results = compare(context, list(map(Side, ends)), list(reasons), replace(Rules(), questions=10))
     return [
         Unblamed(
             workload=result.task.workload.label,

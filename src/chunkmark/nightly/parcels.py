@@ -11,9 +11,9 @@ from typing import Annotated, Literal, Self, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
 from chunkmark.errors import InputError
-from chunkmark.files import write_whole
-from chunkmark.measure.outcome import Status
+from chunkmark.model.outcome import Status
 from chunkmark.stacks import dates
+from chunkmark.system.files import write_whole
 
 MOST_BYTES = 5_000_000
 

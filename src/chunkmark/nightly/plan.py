@@ -5,16 +5,15 @@ from collections.abc import Callable, Sequence
 from datetime import date
 
 from chunkmark.errors import ChunkmarkError, InputError
-from chunkmark.files import write_whole
-from chunkmark.measure import catalogue
-from chunkmark.measure.catalogue import Workload
-from chunkmark.measure.results import ResultsFolder
+from chunkmark.model.lock import Lock
+from chunkmark.model.workload import Workload, is_floor, workloads_of
 from chunkmark.nightly import archive, shares
 from chunkmark.nightly.parcels import Month, Night, Plan
+from chunkmark.results.timings import ResultsFolder
 from chunkmark.stacks import dates
-from chunkmark.stacks.lock import Lock
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.system.files import write_whole
 from chunkmark.workspace import Workspace
 
 RELEASES, MAIN, CONFORM = "releases", "main", "conform"
@@ -29,12 +28,12 @@ def workloads(workspace: Workspace) -> list[Workload]:
             f"{workspace.results} has no benchmarks.json: run the nightly in a checkout, after any "
             "`chunkmark run`."
         )
-    return catalogue.workloads(listed.values())
+    return workloads_of(listed.values())
 
 
 def compared(offered: Sequence[Workload]) -> dict[str, Sequence[Workload]]:
     """The jobs that look for changes, and the workloads of each."""
-    chosen = [w for w in offered if w.size == "small" and not catalogue.is_floor(w.name)]
+    chosen = [w for w in offered if w.size == "small" and not is_floor(w.name)]
     count = -(-len(chosen) // _MOST_COMPARED)
     return {
         f"{target}-{part + 1}": chosen[part * len(chosen) // count : (part + 1) * len(chosen) // count]

@@ -12,11 +12,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from chunkmark.analysis import report
-from chunkmark.measure.catalogue import Workload
+from chunkmark.compare import report
+from chunkmark.model.lock import Lock
+from chunkmark.model.workload import Workload
 from chunkmark.nightly.parcels import Changes, Found, Unblamed
-from chunkmark.stacks.lock import Lock
-from chunkmark.units import human
+from chunkmark.render.markdown import code
+from chunkmark.render.units import human
 
 _MARK = re.compile(r"<!-- chunkmark:([0-9a-f ]+)-->\s*\Z")
 _MOST_SHOWN = 20  # workloads in one issue, whose body may have 65,536 characters
@@ -101,7 +102,7 @@ def _unblamed(entries: Sequence[Unblamed], baseline: Lock, workloads: Sequence[W
         before, after = (human(value, workload.unit) for value in entry.values)
         check = ["chunkmark", "compare", baseline.name, entry.after, "--bench", workload.pattern]
         blocks.append(
-            f"### {report.code(entry.workload)} got worse\n\n{before} -> {after}, in two comparisons. "
-            f"No culprit was found: {report.code(entry.reason)}\n\n    {shlex.join(check)}"
+            f"### {code(entry.workload)} got worse\n\n{before} -> {after}, in two comparisons. "
+            f"No culprit was found: {code(entry.reason)}\n\n    {shlex.join(check)}"
         )
     return f"Regression since {baseline.name}, cause unknown: {_what(entries)}", "\n\n".join(blocks)

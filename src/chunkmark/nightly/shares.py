@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from datetime import date
 from itertools import product
 
-from chunkmark.measure.catalogue import Workload
+from chunkmark.model.workload import Workload
 from chunkmark.nightly.parcels import Curves
 
 Shares = Mapping[str, list[Workload]]

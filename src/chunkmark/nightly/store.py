@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from chunkmark.analysis import findings
-from chunkmark.analysis.findings import Finding
 from chunkmark.conformance import records
 from chunkmark.errors import ChunkmarkError, InputError
-from chunkmark.git import GitError, git
-from chunkmark.measure.catalogue import Workload
+from chunkmark.model.workload import Workload
 from chunkmark.nightly import archive, checks, shares
 from chunkmark.nightly import plan as planning
 from chunkmark.nightly.parcels import Changes, Curves, Month, Night
+from chunkmark.results import findings
+from chunkmark.results.findings import Finding
 from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.system.git import GitError, git
 from chunkmark.workspace import Workspace
 
 _KEPT = ("envs", f"results/{findings.FILE_NAME}", "results/conformance", archive.FOLDER)

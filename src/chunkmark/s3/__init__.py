@@ -1,1 +1,1 @@
-"""The S3 server and the link in front of it."""
+"""The released address of `Network`, which `chunkmark.sweep` takes."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from urllib.parse import quote, urlencode
 
-from chunkmark.measure.catalogue import Workload
+from chunkmark.model.workload import Workload
 from chunkmark.site.curves import History
 
 MACHINES = "machines"
@@ -19,7 +19,7 @@ def _file_name(text: str) -> str:
 
 
 def name(history: History) -> str:
-    text = " ".join([history.machine, *history.link.arguments])
+    text = " ".join([history.machine, *history.network.arguments])
     return text if re.fullmatch(r"[a-z0-9][a-z0-9_.-]*", text) else _file_name(text)
 
 
@@ -34,11 +34,11 @@ def workload_page(label: str) -> str:
 
 def in_asv(workload: Workload, history: History, histories: Iterable[History]) -> str:
     """The same graph in asv's site, which would show every machine and link that its address leaves open."""
-    variables = sorted({name for other in histories for name in other.link.variables})
+    variables = sorted({name for other in histories for name in other.network.variables})
     choices = zip(workload.benchmark["param_names"], workload.choice, strict=False)
     query = {
         "machine": history.machine,
-        **{f"env-{name}": history.link.variables.get(name, "[none]") for name in variables},
+        **{f"env-{name}": history.network.variables.get(name, "[none]") for name in variables},
         **{f"p-{name}": shown for name, shown in choices},
         "x-axis-scale": "date",
     }

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
-from chunkmark.measure.catalogue import SIZES
-from chunkmark.measure.results import Cell
+from chunkmark.model.workload import SIZES
+from chunkmark.results.timings import Cell
 from chunkmark.site import headline
 from chunkmark.site.curves import Curve, History, sitting
 

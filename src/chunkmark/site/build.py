@@ -6,17 +6,18 @@ from pathlib import Path
 
 import vl_convert
 
-from chunkmark.analysis import findings
 from chunkmark.conformance import page as conformance_page
-from chunkmark.files import locked, naming, write_whole
-from chunkmark.measure.results import ResultsFolder
-from chunkmark.site import addresses, asv_site, charts, curves, export, headline, pages, placing
+from chunkmark.render import pages
+from chunkmark.results import export, findings
+from chunkmark.results.timings import ResultsFolder
+from chunkmark.site import addresses, asv_site, charts, curves, headline, placing
 from chunkmark.site.curves import History
 from chunkmark.site.machine_pages import MachinePages
 from chunkmark.site.releases import Releases
 from chunkmark.site.sources import Sources
 from chunkmark.site.staging import replacing
 from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.system.files import locked, naming, write_whole
 from chunkmark.workspace import Workspace
 
 

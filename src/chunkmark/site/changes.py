@@ -11,14 +11,14 @@ from datetime import date
 
 from packaging.version import Version
 
-from chunkmark.analysis import steps
-from chunkmark.analysis.findings import Finding
-from chunkmark.measure.catalogue import is_floor
-from chunkmark.s3.link import LinkSettings
+from chunkmark.model.network import Network
+from chunkmark.model.workload import is_floor
+from chunkmark.results.findings import Finding
 from chunkmark.site import words
 from chunkmark.site.curves import THRESHOLD, WINDOW, Curve, History, level
 from chunkmark.site.placing import Placed
 from chunkmark.site.releases import Move, Releases
+from chunkmark.stats import steps
 
 _REMNANT = 0.1  # of a step, on a log scale: a loss of 200 times is undone once less than 1.7 is left
 
@@ -73,13 +73,13 @@ def _levels(curve: Curve | None, day: date | None) -> tuple[float, float] | None
     return (_level(curve, before), _level(curve, after)) if before and after else None
 
 
-def suspected(curve: Curve, link: LinkSettings, releases: Releases) -> Iterator[Change]:
+def suspected(curve: Curve, network: Network, releases: Releases) -> Iterator[Change]:
     """The steps that last: one odd month raises no suspicion, unless it is the newest."""
     workload, days, values = curve.workload, list(curve.points), list(curve.points.values())
     if is_floor(workload.name):
         return
     size = [] if workload.size == "small" else ["--size", workload.size]
-    arguments = [*size, "--bench", workload.pattern, *link.arguments]
+    arguments = [*size, "--bench", workload.pattern, *network.arguments]
     for left, right, _ in steps.suspects(list(values), curve.threshold):
         levels = _levels(curve, days[right])
         assert levels
@@ -147,13 +147,13 @@ def _explains(finding: Change, step: Change, curve: Curve) -> bool:
 
 
 def of_workload(
-    curve: Curve | None, placed: Iterable[Placed], link: LinkSettings, releases: Releases
+    curve: Curve | None, placed: Iterable[Placed], network: Network, releases: Releases
 ) -> list[Change]:
     """Oldest first."""
     found = [_confirmed(one) for one in placed]
     if curve:
         found += [
-            s for s in suspected(curve, link, releases) if not any(_explains(f, s, curve) for f in found)
+            s for s in suspected(curve, network, releases) if not any(_explains(f, s, curve) for f in found)
         ]
     found.sort(key=_order)
     return [_judged(change, found[at + 1 :], curve) for at, change in enumerate(found)]
@@ -167,18 +167,18 @@ def of_history(
     A finding is a paired comparison, and holds beyond its machine. Whether it still stands is told by the
     longest curve of its workload, which may be another machine's.
     """
-    link = (history.link.latency_ms, history.link.bandwidth_mbps)
-    placed = [one for one in placed if (one.finding["latency_ms"], one.finding["bandwidth_mbps"]) == link]
-    peers = [history, *(other for other in others if other.link == history.link)]
+    network = (history.network.latency_ms, history.network.bandwidth_mbps)
+    placed = [one for one in placed if (one.finding["latency_ms"], one.finding["bandwidth_mbps"]) == network]
+    peers = [history, *(other for other in others if other.network == history.network)]
     found: list[Change] = []
     for label in dict.fromkeys([*history.curves, *(one.finding["workload"] for one in placed)]):
         mine = [one for one in placed if one.finding["workload"] == label]
         own = history.curves.get(label)
         curves = [peer.curves[label] for peer in peers if label in peer.curves and peer.curves[label].points]
         witness = max(curves, key=lambda curve: (len(curve.points), max(curve.points)), default=own)
-        changes = of_workload(own, mine, history.link, releases)
+        changes = of_workload(own, mine, history.network, releases)
         if mine and witness is not own:
-            judged = of_workload(witness, mine, history.link, releases)
+            judged = of_workload(witness, mine, history.network, releases)
             changes = [change for change in changes if not change.finding]
             changes += [replace(change, latest=None) for change in judged if change.finding]
         found += changes

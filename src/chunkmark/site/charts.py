@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 from typing import Any
 
-from chunkmark.measure.results import Cell
+from chunkmark.results.timings import Cell
 from chunkmark.site import curves, words
 from chunkmark.site.curves import Curve, History
 from chunkmark.site.headline import Panel
@@ -170,7 +170,7 @@ def picture(history: History, panels: Sequence[Panel], releases: Releases) -> Sp
     cells = [cell for panel in panels for curve in panel.series.values() for cell in curve.cells.values()]
     title = {
         "text": "The Zarr stack, month by month: time taken, lower is better",
-        "subtitle": f"Machine {history.machine} ({words.hardware(cells)}); {words.link(history.link)}.",
+        "subtitle": f"Machine {history.machine} ({words.hardware(cells)}); {words.network(history.network)}.",
         "fontSize": 17,
         "offset": 14,
     }

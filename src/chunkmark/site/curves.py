@@ -8,11 +8,11 @@ from datetime import date
 from functools import cached_property
 from itertools import groupby
 
-from chunkmark.analysis import steps
-from chunkmark.measure.catalogue import Workload
-from chunkmark.measure.machine import REFERENCE
-from chunkmark.measure.results import Cell
-from chunkmark.s3.link import LinkSettings
+from chunkmark.model.network import Network
+from chunkmark.model.workload import Workload
+from chunkmark.results.timings import Cell
+from chunkmark.runner.machine import REFERENCE
+from chunkmark.stats import steps
 
 Sitting = tuple[str, str, int]  # its name, CPU and cores
 Points = Mapping[date, float]
@@ -89,7 +89,7 @@ class History:
     """What one machine measured under one link."""
 
     machine: str
-    link: LinkSettings
+    network: Network
     curves: Mapping[str, Curve]  # by the workload's label
 
     @cached_property
@@ -115,9 +115,9 @@ def histories(cells: Iterable[Cell], locked: Collection[str]) -> Sequence[Histor
 
     `locked` has the identities of the snapshots. A result that lost its lock yields to one that has it.
     """
-    grouped: defaultdict[tuple[str, LinkSettings], dict[str, dict[date, Cell]]] = defaultdict(dict)
+    grouped: defaultdict[tuple[str, Network], dict[str, dict[date, Cell]]] = defaultdict(dict)
     for cell in cells:
-        months = grouped[cell.machine, cell.link].setdefault(cell.workload.label, {})
+        months = grouped[cell.machine, cell.network].setdefault(cell.workload.label, {})
         if cell.date not in months or cell.identity in locked:
             months[cell.date] = cell
     found = [
@@ -128,7 +128,13 @@ def histories(cells: Iterable[Cell], locked: Collection[str]) -> Sequence[Histor
     enough = _ENOUGH * max(sizes.values(), default=0)
     return sorted(
         found,
-        key=lambda h: (sizes[h] >= enough, not h.link.variables, h.newest, h.machine == REFERENCE, sizes[h]),
+        key=lambda h: (
+            sizes[h] >= enough,
+            not h.network.variables,
+            h.newest,
+            h.machine == REFERENCE,
+            sizes[h],
+        ),
         reverse=True,
     )
 

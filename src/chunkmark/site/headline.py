@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from chunkmark.measure.catalogue import SIZES, is_floor
+from chunkmark.model.workload import SIZES, is_floor
 from chunkmark.site import words
 from chunkmark.site.curves import Curve, History, level
 

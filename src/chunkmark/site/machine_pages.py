@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any
 
-from chunkmark.site import addresses, advice, changes, charts, digest, headline, pages, table, words
+from chunkmark.render import pages
+from chunkmark.site import addresses, advice, changes, charts, digest, headline, table, words
 from chunkmark.site.curves import COUNT_THRESHOLD, THRESHOLD, Curve, History
 from chunkmark.site.placing import Placed
 from chunkmark.site.releases import Releases

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from chunkmark.analysis.findings import FILE_NAME, Finding
 from chunkmark.errors import ChunkmarkError
+from chunkmark.results.findings import FILE_NAME, Finding
 from chunkmark.site.releases import Move, Releases, as_version
 
 _SHOWN = {"unit", "verdict", "values", "ratio", "low", "high", "exact", "pairs", "check", "found"}
@@ -30,8 +30,8 @@ def place(findings: Sequence[Finding], releases: Releases) -> list[Placed]:
     for finding in sorted(findings, key=lambda finding: (finding["found"], finding["after"])):
         if placed := _placed(finding, releases):
             culprits = frozenset((move.package, move.after) for move in placed.culprits)
-            link = (finding["latency_ms"], finding["bandwidth_mbps"])
-            kept[finding["workload"], finding["verdict"], culprits, link] = placed
+            network = (finding["latency_ms"], finding["bandwidth_mbps"])
+            kept[finding["workload"], finding["verdict"], culprits, network] = placed
     return list(kept.values())
 
 

@@ -5,12 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from chunkmark.measure import catalogue
-from chunkmark.measure.catalogue import Benchmark, Workload
+from chunkmark.model.workload import Benchmark, Workload, workloads_of
 
 
 def markdown(folder: Path, benchmarks: Iterable[Benchmark]) -> str:
-    workloads = catalogue.workloads(benchmarks)
+    workloads = workloads_of(benchmarks)
     small = sum(workload.size == "small" for workload in workloads)
     blocks = [
         "# The catalogue",

@@ -8,8 +8,8 @@ from itertools import pairwise
 
 from packaging.version import InvalidVersion, Version
 
+from chunkmark.model.lock import Lock
 from chunkmark.site import words
-from chunkmark.stacks.lock import Lock
 
 
 def as_version(text: str | None) -> Version | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from chunkmark.measure.catalogue import Workload
+from chunkmark.model.workload import Workload
 
 
 @dataclass(frozen=True)

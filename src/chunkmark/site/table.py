@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from datetime import date
 from typing import Any
 
-from chunkmark.analysis import steps
-from chunkmark.measure.catalogue import is_floor
-from chunkmark.measure.results import Cell
+from chunkmark.model.workload import is_floor
+from chunkmark.results.timings import Cell
 from chunkmark.site import addresses, words
 from chunkmark.site.curves import Curve, History, level, sitting
 from chunkmark.site.releases import Releases
+from chunkmark.stats import steps
 
 SHADES = (1.5, 2.5, 10)  # the factors at which a change gets a stronger shade
 
@@ -70,7 +70,7 @@ def script(history: History, releases: Releases, summaries: Mapping[str, str]) -
         "months": [words.month(day) for day in history.days],
         "pins": [releases.locks[day].pins if day in releases.locks else None for day in history.days],
         "tracked": releases.tracked,
-        "options": shlex.join(["--bench", "REGEX", *history.link.arguments]),
+        "options": shlex.join(["--bench", "REGEX", *history.network.arguments]),
         "rows": [_row(curve, history, summaries.get(label, "")) for label, curve in history.curves.items()],
     }
     return f"window.chunkmarkTable = {json.dumps(table, separators=(',', ':'))};\n"

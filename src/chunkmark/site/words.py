@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from datetime import date
 
-from chunkmark.analysis.findings import Finding
-from chunkmark.measure.results import Cell
-from chunkmark.s3.link import LinkSettings
-from chunkmark.units import human
+from chunkmark.model.network import Network
+from chunkmark.render.units import human
+from chunkmark.results.findings import Finding
+from chunkmark.results.timings import Cell
 
 TIMES = "\N{MULTIPLICATION SIGN}"
 _SAME = "no change"
@@ -112,5 +112,5 @@ def hardware(cells: Iterable[Cell]) -> str:
     return " and ".join(kinds) or "unrecorded hardware"
 
 
-def link(settings: LinkSettings) -> str:
+def network(settings: Network) -> str:
     return f"S3 is {settings}" if settings.url else f"S3 is MinIO with {settings}"

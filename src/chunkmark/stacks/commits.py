@@ -12,13 +12,13 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
-from chunkmark import cache, programs
 from chunkmark.errors import InputError
-from chunkmark.files import locked
-from chunkmark.git import GitError, git
+from chunkmark.model.lock import Commit, Lock
 from chunkmark.stacks import dates, uv
 from chunkmark.stacks.environment import BuildError
-from chunkmark.stacks.lock import Commit, Lock
+from chunkmark.system import cache, programs
+from chunkmark.system.files import locked
+from chunkmark.system.git import GitError, git
 
 _LAST_WORDS = 300  # characters
 _RELEASES = ("--match=*[0-9].[0-9]*", "--exclude=*[0-9]*[a-zA-Z]*")  # no pre-release, such as v3.0.0b1

@@ -5,12 +5,12 @@ import shutil
 import sys
 from pathlib import Path
 
-from chunkmark import cache, programs
 from chunkmark.errors import ChunkmarkError
-from chunkmark.files import locked, write_whole
+from chunkmark.model.lock import Lock
 from chunkmark.stacks import uv
-from chunkmark.stacks.lock import Lock
 from chunkmark.stacks.requirements import Requirements
+from chunkmark.system import cache, programs
+from chunkmark.system.files import locked, write_whole
 
 _PACKAGES = f"lib/python{programs.PYTHON_VERSION}/site-packages"
 

@@ -12,8 +12,8 @@ import requests
 from packaging.version import InvalidVersion, Version
 from pypi_simple import PYPI_SIMPLE_ENDPOINT, NoSuchProjectError, PyPISimple, UnsupportedContentTypeError
 
-from chunkmark import processes
 from chunkmark.errors import ChunkmarkError, InputError
+from chunkmark.system import processes
 
 
 class UnreachableIndexError(ChunkmarkError):

@@ -14,13 +14,13 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from chunkmark import cache
 from chunkmark.errors import InputError
-from chunkmark.files import write_whole
+from chunkmark.model.lock import Lock
 from chunkmark.stacks import dates, index, pins_file, resolve, swap, uv
 from chunkmark.stacks.commits import Repository
-from chunkmark.stacks.lock import Lock
 from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.system import cache
+from chunkmark.system.files import write_whole
 
 _FORMS = (
     "a date such as 2025-06, latest, zarr==3.0.8, 2025-06+s3fs==2025.3.0, a file, git:PATH@REV or current"
@@ -163,7 +163,7 @@ class Stacks:
                 built[commit.package] = version
                 wanted.append(Requirement(f"{commit.package} @ {commit.wheel.as_uri()}"))
             written[swap.name_of(wanted[-1])] = change
-        pins = self._without_tools(swap.around(base, wanted, self.snapshots.requirements)) | built
+        pins = self._without_tools(swap.worker_env(base, wanted, self.snapshots.requirements)) | built
         return Lock(base.date, pins, label=label, base=base, changes=written, commit=commit)
 
 

@@ -9,7 +9,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from chunkmark.errors import InputError
-from chunkmark.programs import PYTHON_VERSION
+from chunkmark.system.programs import PYTHON_VERSION
 
 _MOST_BYTES = 2_000_000
 _MOST_DEPTH = 10

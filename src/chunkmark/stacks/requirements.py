@@ -7,8 +7,8 @@ from datetime import date
 from pathlib import Path
 
 from chunkmark.errors import InputError
+from chunkmark.model.lock import Lock
 from chunkmark.stacks.dates import FIRST
-from chunkmark.stacks.lock import Lock
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,12 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 
-from chunkmark import programs
 from chunkmark.errors import ChunkmarkError, InputError
+from chunkmark.model.lock import Lock
 from chunkmark.stacks import dates, index, uv
-from chunkmark.stacks.lock import Lock, parse_pins
+from chunkmark.stacks.lock_file import parse_pins
 from chunkmark.stacks.requirements import Requirements
+from chunkmark.system import programs
 
 Pins = dict[str, str]
 

@@ -4,10 +4,10 @@ from datetime import date
 from functools import cached_property
 from pathlib import Path
 
-from chunkmark.files import write_whole
-from chunkmark.stacks import environment, lock, resolve
-from chunkmark.stacks.lock import Lock
+from chunkmark.model.lock import Lock
+from chunkmark.stacks import environment, lock_file, resolve
 from chunkmark.stacks.requirements import Requirements
+from chunkmark.system.files import write_whole
 from chunkmark.workspace import Workspace
 
 # Writes the fixtures and runs the floors. Another date here would change the work of every benchmark.
@@ -29,11 +29,11 @@ class Snapshots:
 
     def all(self) -> list[Lock]:
         """Every lock there is, oldest first."""
-        return [lock.read(path) for _, path in sorted(self._paths().items())]
+        return [lock_file.read(path) for _, path in sorted(self._paths().items())]
 
     def find(self, day: date) -> Lock | None:
         path = self._paths().get(day.isoformat())
-        return lock.read(path) if path else None
+        return lock_file.read(path) if path else None
 
     def get(self, day: date) -> Lock:
         """The lock of this date, which is resolved and kept if there is none."""
@@ -57,7 +57,7 @@ class Snapshots:
         return environment.build(stack, self.requirements)
 
     def fixed(self) -> Lock:
-        return lock.read(self._suite / f"{FIXED}.txt")
+        return lock_file.read(self._suite / f"{FIXED}.txt")
 
     def fixed_python(self) -> Path:
         return self.python(self.fixed())

@@ -12,11 +12,12 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from chunkmark import programs
+from chunkmark.model.lock import Lock
 from chunkmark.stacks import dates, index, uv
-from chunkmark.stacks.lock import Lock, parse_pins
+from chunkmark.stacks.lock_file import parse_pins
 from chunkmark.stacks.requirements import Requirements
 from chunkmark.stacks.resolve import Pins
+from chunkmark.system import programs
 
 _ANCIENT = dates.midnight(dates.FIRST) - timedelta(days=365)
 
@@ -31,7 +32,7 @@ def exact(wanted: Requirement) -> str | None:
     return next((version for version in pinned if "*" not in version), None)
 
 
-def around(base: Lock, wanted: Sequence[Requirement], requirements: Requirements) -> Pins:
+def worker_env(base: Lock, wanted: Sequence[Requirement], requirements: Requirements) -> Pins:
     """The base with these requirements met. Packages move only if they must, and zarr only if it is named.
 
     A package that is given by a URL has no pin in the answer.

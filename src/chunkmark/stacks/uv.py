@@ -7,9 +7,9 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from chunkmark import cache, processes
 from chunkmark.errors import ChunkmarkError
 from chunkmark.stacks import index
+from chunkmark.system import cache, processes
 
 # These would change what a date resolves to, or where it is installed.
 _IGNORED_SETTINGS = re.compile(

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from chunkmark.sweep import arrays, tables, ties
+from chunkmark.render.units import human
+from chunkmark.stats import ties
+from chunkmark.sweep import arrays, tables
 from chunkmark.sweep.config import DaskConfig
 from chunkmark.sweep.layouts import Layout
 from chunkmark.sweep.patterns import Pattern
-from chunkmark.units import human
 
 _LAYOUT = ["chunk_shape", "shard_shape", "codec"]
 _DASK = ["scheduler", "n_threads", "threads_per_worker", "dask_label"]

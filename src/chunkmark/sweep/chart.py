@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from chunkmark.render.units import human
 from chunkmark.sweep.advice import Advice, Candidate
-from chunkmark.units import human
 
 MOST_BARS = 12
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from chunkmark.measure.worker import GuestError, Worker
+from chunkmark.runner.worker import GuestError, Worker
 from chunkmark.sweep.config import DaskConfig
 from chunkmark.sweep.place import Place
 

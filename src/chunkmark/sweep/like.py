@@ -7,14 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from chunkmark import processes
 from chunkmark.errors import InputError
-from chunkmark.s3 import own_bucket
+from chunkmark.render.units import human
+from chunkmark.storage import own_bucket
 from chunkmark.sweep import crew
 from chunkmark.sweep.arrays import Array, dtype_of
 from chunkmark.sweep.codecs import DEFAULT_CODEC, codec_of
 from chunkmark.sweep.layouts import Layout
-from chunkmark.units import human
+from chunkmark.system import processes
 
 
 @dataclass(frozen=True)

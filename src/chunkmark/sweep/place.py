@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from chunkmark.errors import InputError
-from chunkmark.measure import guests
-from chunkmark.s3.link import LinkSettings
+from chunkmark.model.network import Network
+from chunkmark.runner.worker_environment import WorkerEnvironment, plain_variables, start_worker_environment
 from chunkmark.stacks.snapshots import Snapshots
 
 
@@ -20,7 +20,7 @@ class Place:
     root: str  # a folder or a URL, with nothing in it but ours
     shown: str  # what holds it, for the results
     variables: Mapping[str, str]
-    around: guests.Surroundings | None = None
+    worker_env: WorkerEnvironment | None = None
     kept: list[Path] = field(default_factory=list)
 
     @property
@@ -48,7 +48,7 @@ def on_disk(parent: Path, shown: str, scratch: Path) -> Iterator[Place]:
         root = tempfile.mkdtemp(prefix="chunkmark-sweep-", dir=parent)
     except OSError as error:
         raise InputError(f"cannot write in {parent}: {error.strerror}.") from None
-    place = Place("local", root, shown, guests.plain_variables(os.environ) | {"HOME": str(scratch)})
+    place = Place("local", root, shown, plain_variables(os.environ) | {"HOME": str(scratch)})
     try:
         yield place
     finally:
@@ -56,8 +56,8 @@ def on_disk(parent: Path, shown: str, scratch: Path) -> Iterator[Place]:
 
 
 @contextmanager
-def in_bucket(store: str, link: LinkSettings, snapshots: Snapshots) -> Iterator[Place]:
+def in_bucket(store: str, network: Network, snapshots: Snapshots) -> Iterator[Place]:
     with ExitStack() as held:
-        around = held.enter_context(guests.surroundings(link, snapshots.fixed_python()))
-        root = around.variables["CHUNKMARK_S3_URL"]
-        yield Place(store, root, link.url or "MinIO", around.for_guest(), around)
+        worker_env = held.enter_context(start_worker_environment(network, snapshots.fixed_python()))
+        root = worker_env.variables["CHUNKMARK_S3_URL"]
+        yield Place(store, root, network.url or "MinIO", worker_env.for_guest(), worker_env)

@@ -12,13 +12,13 @@ from pathlib import Path
 from packaging.version import Version
 
 from chunkmark.errors import InputError
-from chunkmark.stacks.lock import Lock
+from chunkmark.model.lock import Lock
+from chunkmark.render.units import human
 from chunkmark.sweep import layouts
 from chunkmark.sweep.arrays import Array, Shape, spelled
 from chunkmark.sweep.config import MOST_THREADS, DaskConfig
 from chunkmark.sweep.layouts import Layout
 from chunkmark.sweep.patterns import Pattern
-from chunkmark.units import human
 
 MOST_RUNS = 100_000
 MOST_CHUNKS = 50_000_000

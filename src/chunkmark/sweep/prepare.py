@@ -6,12 +6,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from chunkmark import cache
 from chunkmark.errors import InputError
-from chunkmark.measure.machine import Conditions
-from chunkmark.measure.worker import GuestError
-from chunkmark.s3.link import LinkSettings
-from chunkmark.stacks.lock import Lock
+from chunkmark.model.lock import Lock
+from chunkmark.model.network import Network
+from chunkmark.runner import machine
+from chunkmark.runner.worker import GuestError
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.sweep import like, patterns, place, plan
@@ -23,12 +22,13 @@ from chunkmark.sweep.layouts import Layout
 from chunkmark.sweep.plan import Plan
 from chunkmark.sweep.sitting import Sitting
 from chunkmark.sweep.suite import BenchmarkSuite
+from chunkmark.system import cache
 from chunkmark.workspace import Workspace
 
 
 @contextmanager
 def prepared(suite: BenchmarkSuite) -> Iterator[Sitting]:
-    link, address = suite.link or LinkSettings(), suite.scheduler_address
+    link, address = suite.link or Network(), suite.scheduler_address
     setups, notes = plan.setups([DaskConfig.of(one) for one in suite.dask_configs])
     disk = _disk(suite, link)
     source = like.located(os.fspath(suite.like)) if suite.like else None
@@ -80,7 +80,7 @@ def prepared(suite: BenchmarkSuite) -> Iterator[Sitting]:
             suite.say(f"The stores are kept in {where.root}.")
 
 
-def _disk(suite: BenchmarkSuite, link: LinkSettings) -> Path | None:
+def _disk(suite: BenchmarkSuite, link: Network) -> Path | None:
     """The folder whose disk takes the stores; none for a user's bucket."""
     if suite.store == "local":
         if suite.link:
@@ -129,8 +129,8 @@ def _make(output_dir: Path) -> None:
         raise InputError(f"--output-dir {output_dir} cannot be written to.")
 
 
-def _facts(lock: Lock, where: place.Place, link: LinkSettings) -> dict[str, str]:
-    here = Conditions.here(link)
+def _facts(lock: Lock, where: place.Place, link: Network) -> dict[str, str]:
+    here = machine.conditions(link)
     packages = [name for name in ("zarr", "numcodecs", "dask", where.store) if name in lock.pins]
     bucket = str(link) if link.url else f"MinIO on this machine, with {link}"
     return {

@@ -8,14 +8,14 @@ from typing import Any
 
 import pandas as pd
 
-from chunkmark.files import write_whole
-from chunkmark.site import pages
+from chunkmark.render import pages
+from chunkmark.render.units import human
 from chunkmark.sweep import advice, arrays, chart, patterns, recipe, tables
 from chunkmark.sweep.advice import Advice, Candidate
 from chunkmark.sweep.arrays import Array, Shape, spelled
 from chunkmark.sweep.layouts import Layout
 from chunkmark.sweep.plan import Plan
-from chunkmark.units import human
+from chunkmark.system.files import write_whole
 
 PAGE = "benchmark_report.html"
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from chunkmark.measure.worker import GuestError
+from chunkmark.render.units import human
+from chunkmark.runner.worker import GuestError
 from chunkmark.sweep import patterns, recipe
 from chunkmark.sweep.arrays import Array
 from chunkmark.sweep.config import BenchmarkConfig, BenchmarkResult
@@ -14,7 +15,6 @@ from chunkmark.sweep.crew import Crew
 from chunkmark.sweep.layouts import Layout
 from chunkmark.sweep.place import Place
 from chunkmark.sweep.plan import Plan, shuffled
-from chunkmark.units import human
 
 _MEGABYTE = 1 << 20
 _LONGEST_ERROR = 600
@@ -33,8 +33,8 @@ class Sitting:
         for index, repetition in shuffled(len(configurations), repetitions):
             result = self._run(*configurations[index], repetition)
             yield result
-            if result.error and self.place.around:
-                self.place.around.check(result.error)
+            if result.error and self.place.worker_env:
+                self.place.worker_env.check(result.error)
 
     def _run(self, crew: Crew, layout: Layout, repetition: int) -> BenchmarkResult:
         array = self.plan.array

@@ -16,7 +16,7 @@ from chunkmark.sweep.config import DaskConfig
 if TYPE_CHECKING:
     import pandas as pd
 
-    from chunkmark.s3.link import LinkSettings
+    from chunkmark.model.network import Network
     from chunkmark.sweep.plan import Plan
 
 STORES = ("local", "s3fs", "obstore")
@@ -55,7 +55,7 @@ class BenchmarkSuite:
         like: Location | None = None,
         like_endpoint: str | None = None,
         store: str = "local",
-        link: "LinkSettings | None" = None,
+        link: "Network | None" = None,
         stack: str | None = None,
         scheduler_address: str | None = None,
         keep_stores: bool = False,

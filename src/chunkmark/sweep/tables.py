@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from chunkmark.errors import InputError
-from chunkmark.files import naming, write_whole
-from chunkmark.site.export import inert
+from chunkmark.render.spreadsheet import inert
 from chunkmark.sweep.codecs import DEFAULT_CODEC
+from chunkmark.system.files import naming, write_whole
 
 RESULTS, SUMMARY = "benchmark_results.csv", "benchmark_summary.csv"
 UNFINISHED = "benchmark_results.partial.csv"  # what a killed sweep leaves

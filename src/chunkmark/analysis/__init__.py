@@ -1,1 +1,0 @@
-"""Paired comparison, step search, blame and profiles."""

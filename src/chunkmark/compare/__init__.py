@@ -1,0 +1,1 @@
+"""`chunkmark compare` and `chunkmark blame`: whether two stacks differ, and which release did it."""

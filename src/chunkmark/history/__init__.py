@@ -1,0 +1,1 @@
+"""`chunkmark run`: recording workloads in many stacks."""

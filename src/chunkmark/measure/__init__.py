@@ -1,1 +1,0 @@
-"""Running workloads in stacks, and keeping what they yield."""

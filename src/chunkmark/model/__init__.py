@@ -1,0 +1,1 @@
+"""The types that the whole program shares. Nothing here reads a file or starts a process."""

@@ -1,0 +1,1 @@
+"""`chunkmark profile`: where a workload spends its time."""

@@ -1,0 +1,63 @@
+"""Recording a workload with py-spy."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import sysconfig
+from contextlib import closing
+
+from chunkmark.errors import ChunkmarkError
+from chunkmark.model.lock import Lock
+from chunkmark.profiling import profile
+from chunkmark.profiling.profile import Profile
+from chunkmark.runner.context import RunContext, Task
+from chunkmark.runner.pairs import Sampler, Side
+from chunkmark.system.processes import tethered
+
+_RATE = 100
+_FORBIDDEN = (
+    "py-spy may not attach to the workload. On Linux, run `sudo sysctl kernel.yama.ptrace_scope=1`; "
+    "in a container, start it with `--cap-add SYS_PTRACE`; on macOS, run this command with sudo."
+)
+
+
+def record(context: RunContext, lock: Lock, task: Task, seconds: float) -> Profile:
+    """The times come from a recording that never stops the workload.
+
+    To see native frames py-spy has to stop it, which waits for any system call to end, and so charges that
+    call to the frame sampled before. Such a recording only says which native code a Python frame calls.
+    """
+    with closing(Sampler(context, Side(lock), task)) as sampler:
+        sampler.sample(task)  # warms it up, and checks its values
+        sampler.ask(task, {"do": "expose"}, seconds)
+        found = _record(context, sampler, task, seconds, "--nonblocking")
+        if sys.platform != "linux":
+            return found
+        return profile.with_native(found, _record(context, sampler, task, seconds / 2, "--native"))
+
+
+def _record(context: RunContext, sampler: Sampler, task: Task, seconds: float, manner: str) -> Profile:
+    program = shutil.which("py-spy", path=sysconfig.get_path("scripts")) or "py-spy"
+    trace = context.worker_env.scratch / "trace.json"
+    command = [program, "record", f"--pid={sampler.worker.pid}", f"--rate={_RATE}", manner, "--idle"]
+    command += ["--nolineno", "--format=chrometrace", f"--output={trace}"]
+    with tethered(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as spy:
+        assert spy.stdout
+        said = ""
+        while "Sampling process" not in said:
+            if not (line := spy.stdout.readline()):
+                raise ChunkmarkError(refusal(said))
+            said += line
+        answer = sampler.ask(task, {"do": "repeat", "seconds": seconds}, seconds + task.workload.timeout)
+        spy.send_signal(signal.SIGINT)
+        said = spy.communicate()[0]
+        if spy.returncode:
+            raise ChunkmarkError(refusal(said))
+    return profile.of(json.loads(trace.read_text(errors="replace")), answer["calls"])
+
+
+def refusal(said: str) -> str:
+    forbidden = ("permission denied", "not permitted", "requires root")
+    return _FORBIDDEN if any(words in said.lower() for words in forbidden) else f"py-spy failed: {said}"

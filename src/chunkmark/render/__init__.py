@@ -1,0 +1,1 @@
+"""Text, tables and pages as people read them."""

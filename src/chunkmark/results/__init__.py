@@ -1,0 +1,1 @@
+"""Every read and write of stored results, findings and records."""

@@ -1,0 +1,119 @@
+"""What a guest finds around it: the environment variables, scratch space, the S3 server and the link."""
+
+import os
+import re
+import resource
+import shutil
+import site
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from chunkmark.errors import ChunkmarkError
+from chunkmark.model.network import Network
+from chunkmark.model.outcome import Outcome
+from chunkmark.storage import own_bucket, proxy, server
+from chunkmark.system import cache
+
+# Settings of the user's that would change the work, or send it to somebody else's S3.
+_WITHHELD = re.compile(
+    r"(AWS|BLOSC|BOTO|DASK|FSSPEC|NUMCODECS|S3FS|TENSORSTORE|XDG|ZARR)_.*|PYTHON.*|.*_PROXY|VIRTUAL_ENV",
+    re.IGNORECASE,
+)
+_LEAST_FREE_BYTES = 200_000_000
+_LONGEST_MESSAGE = 600
+_OPEN_FILES = 8192  # macOS starts at 256, fewer than the connections that s3fs opens
+
+
+def plain_variables(inherited: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in inherited.items() if not _WITHHELD.fullmatch(name)}
+
+
+def import_variables(python: Path) -> dict[str, str]:
+    """The stack `current` has to find its packages wherever we find them."""
+    if python != Path(sys.executable):
+        return {}
+    folders = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+    path = os.pathsep.join(str(Path(folder).resolve()) for folder in folders)
+    return {"PYTHONUSERBASE": site.getuserbase(), **({"PYTHONPATH": path} if path else {})}
+
+
+@dataclass(frozen=True)
+class WorkerEnvironment:
+    scratch: Path
+    variables: Mapping[str, str]
+    _services: Mapping[str, subprocess.Popen[str]]
+
+    def for_guest(self, inherited: Mapping[str, str] = os.environ) -> dict[str, str]:
+        return plain_variables(inherited) | dict(self.variables)
+
+    def portable(self, message: str, benchmarks: Path) -> str:
+        """Messages are published, so they lose this machine's paths."""
+        places = {self.scratch: "<scratch>", cache.root(): "<cache>", benchmarks: benchmarks.name}
+        for path, name in places.items():
+            message = message.replace(str(path), name)
+        return re.sub(r"\s+", " ", message)[:_LONGEST_MESSAGE]
+
+    def failure(self, error: Exception, benchmarks: Path) -> Outcome:
+        """A guest's error as a workload's outcome, unless it was this machine's fault."""
+        self.check(str(error))
+        return Outcome("failed", message=self.portable(str(error), benchmarks))
+
+    def check(self, failure: str) -> None:
+        """Raise if a workload's failure was this machine's fault, so that no stack is blamed for it."""
+        said_full = re.search(r"No space left on device|Disk quota exceeded|XMinioStorageFull", failure)
+        if said_full or shutil.disk_usage(self.scratch).free < _LEAST_FREE_BYTES:
+            raise ChunkmarkError(
+                f"the disk that holds {cache.root()} is full: free some space and run again."
+            )
+        for name, process in self._services.items():
+            if process.poll() is not None:
+                raise ChunkmarkError(f"{name} stopped with status {process.returncode}: run again to go on.")
+
+
+@contextmanager
+def start_worker_environment(settings: Network, fixed_python: Path) -> Iterator[WorkerEnvironment]:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _OPEN_FILES:
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, (min(hard, _OPEN_FILES) if hard > 0 else _OPEN_FILES, hard)
+        )
+    with cache.scratch() as scratch:
+        home = scratch / "home"  # empty, so that no configuration file of the user's is found
+        home.mkdir()
+        variables = {
+            "HOME": str(home),
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "CHUNKMARK_SCRATCH": str(scratch),
+            "CHUNKMARK_FIXTURES": str(cache.folder("fixtures")),
+            "CHUNKMARK_FIXED_PYTHON": str(fixed_python),
+        }
+        if settings.url:
+            with own_bucket.claimed(settings.url, settings.endpoint, fixed_python) as access:
+                yield WorkerEnvironment(scratch, variables | access, {})
+        else:
+            with _private_s3(scratch, settings) as (access, services):
+                yield WorkerEnvironment(scratch, variables | access, services)
+
+
+@contextmanager
+def _private_s3(
+    scratch: Path, settings: Network
+) -> Iterator[tuple[dict[str, str], dict[str, subprocess.Popen[str]]]]:
+    with server.serve(scratch / "minio") as s3, proxy.connect(s3.port, settings) as delayed:
+        access = {
+            "AWS_ACCESS_KEY_ID": s3.access_key,
+            "AWS_SECRET_ACCESS_KEY": s3.secret_key,
+            "AWS_ENDPOINT_URL": f"http://{server.LOOPBACK}:{delayed.port}",
+            "AWS_REGION": "us-east-1",
+            "AWS_DEFAULT_REGION": "us-east-1",
+            "AWS_ALLOW_HTTP": "true",
+            "NO_PROXY": "*",
+            "CHUNKMARK_S3_URL": f"s3://{server.BUCKET}/run",
+            "CHUNKMARK_S3_DIRECT": f"http://{server.LOOPBACK}:{s3.port}",
+            "CHUNKMARK_LINK_COUNTS": f"{server.LOOPBACK}:{delayed.counts_port}",
+        }
+        yield access, {"MinIO": s3.process, "the link": delayed.process}

@@ -1,0 +1,1 @@
+"""Pure functions over numbers: intervals, verdicts, steps, ties and searches."""

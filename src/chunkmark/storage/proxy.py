@@ -1,0 +1,33 @@
+"""The link's settings, and starting it."""
+
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from chunkmark.model.network import Network
+from chunkmark.storage.server import LOOPBACK
+from chunkmark.system.processes import tethered
+
+
+@dataclass(frozen=True)
+class Proxy:
+    port: int
+    counts_port: int  # answers each line with the totals so far, as JSON
+    process: subprocess.Popen[str]
+
+
+@contextmanager
+def connect(server_port: int, network: Network) -> Iterator[Proxy]:
+    """Put a link in front of a server. It is a process of its own, so that nothing of ours delays it."""
+    with socket.create_server((LOOPBACK, 0)) as front, socket.create_server((LOOPBACK, 0)) as counts:
+        handles = (front.fileno(), counts.fileno())
+        ports = (front.getsockname()[1], counts.getsockname()[1])
+        numbers = (*handles, server_port, network.latency_ms, network.bandwidth_mbps or 0)
+        command = [sys.executable, "-P", "-m", "chunkmark.storage.relay", *map(str, numbers)]
+        with tethered(command, pass_fds=handles) as process:
+            front.close()  # if the link dies, clients must be refused and not left waiting
+            counts.close()
+            yield Proxy(*ports, process)

@@ -1,0 +1,1 @@
+"""Guest code, which runs inside a stack and imports nothing from the `chunkmark` package."""
