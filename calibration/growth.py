@@ -34,8 +34,8 @@ def outcome(workload: Workload, recorded: Cell | None) -> Outcome:
         return Outcome("skipped")
     value = recorded.value if recorded and recorded.value else 1.0
     if not workload.is_timed:
-        return Outcome("ok", [value])
-    return Outcome("ok", [value * noise.lognormvariate(0, 0.1) for _ in range(SAMPLES)], 1)
+        return Outcome.of([value])
+    return Outcome.of([value * noise.lognormvariate(0, 0.1) for _ in range(SAMPLES)], 1)
 
 
 def curves(

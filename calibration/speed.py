@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psutil
 
-from chunkmark.history.run import Request, Sitting
+from chunkmark.history.run import Run, RunRequest
 from chunkmark.model.lock import Lock
 from chunkmark.model.network import Network
 from chunkmark.model.outcome import Outcome
@@ -38,7 +38,7 @@ class Stopwatch:
 
     def measured(self, lock: Lock, workload: Workload, outcome: Outcome, steps: int) -> None:
         if workload.benchmark["unit"] == "seconds":
-            self.timed += sum(outcome.samples)
+            self.timed += sum(outcome.values())
 
 
 def resident_bytes() -> int:
@@ -57,13 +57,13 @@ def main(size: str = "small", day: str = "2026-12") -> None:
     workloads = catalogue.select(workloads_of(benchmarks), [], size)
     once = 1 if size == "full" else None
     locks = [snapshots.get(dates.parse(day))]
-    request = Request(locks, workloads, "speed", Network(), rounds=once, samples=once)
+    request = RunRequest(locks, workloads, "speed", Network(), rounds=once, samples=once)
     stopwatch, peak = Stopwatch(), 0
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(1) as pool:
         workspace = Workspace(Path(folder))
         ResultsFolder(workspace.results).save_benchmarks(benchmarks)
         start = time.perf_counter()
-        sitting = pool.submit(Sitting(workspace, request, stopwatch).run)
+        sitting = pool.submit(Run(workspace, request, stopwatch).run)
         while not sitting.done():
             peak = max(peak, resident_bytes())
             time.sleep(0.25)

@@ -13,8 +13,9 @@ from pathlib import Path
 
 from chunkmark.compare.comparison import Rules, compare
 from chunkmark.model.network import Network
-from chunkmark.runner.context import Selection, run_context
-from chunkmark.runner.pairs import Side
+from chunkmark.runner.context import run_context
+from chunkmark.runner.runner import Side
+from chunkmark.runner.tasks import Selection
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace

@@ -10,10 +10,13 @@ from chunkmark.model.network import Network
 from chunkmark.model.workload import workloads_of
 from chunkmark.results.timings import ResultsFolder
 from chunkmark.runner import catalogue
-from chunkmark.runner.crew import Crew
+from chunkmark.runner.context import RunContext
+from chunkmark.runner.runner import Runner, Side
+from chunkmark.runner.tasks import Source, Task
 from chunkmark.runner.worker_environment import start_worker_environment
 from chunkmark.site import reference
 from chunkmark.stacks import dates
+from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.system import processes
 from chunkmark.workspace import Workspace
@@ -51,15 +54,18 @@ def test_every_small_workload_runs_and_counts_what_was_recorded(benchmarks, work
         and cell.status == "ok"
     }
     outcomes = {}
-    with closing(Crew(WORKSPACE.benchmarks, worker_env, SNAPSHOTS.fixed_python())) as crew:
+    context = RunContext(WORKSPACE, Stacks(SNAPSHOTS, print), Network(latency_ms=0), worker_env, print)
+    source, side = Source(WORKSPACE.benchmarks, is_catalogue=True), Side(SNAPSHOTS.get(dates.parse(month)))
+    with closing(Runner(context)) as runner:
         for workload in workloads:
-            outcome = crew.measure(python(month), workload, samples=1)
-            if outcome.status == "ok" and outcome.samples > recorded.get(workload.label, outcome.samples):
-                outcome = crew.measure(python(month), workload)  # a busy machine can add a request
+            task = Task(source, workload)
+            outcome = runner.measure(side, task, samples=1)
+            if outcome.values() > recorded.get(workload.label, outcome.values()):
+                outcome = runner.measure(side, task)  # a busy machine can add a request
             outcomes[workload.label] = outcome
     assert {label: outcome.message for label, outcome in outcomes.items() if outcome.status == "failed"} == {}
     assert recorded
-    assert {label: outcomes[label].samples for label in recorded} == recorded
+    assert {label: outcomes[label].values() for label in recorded} == recorded
 
 
 def test_every_benchmark_pins_its_version_and_has_a_known_unit(benchmarks):

@@ -92,7 +92,9 @@ def test_a_new_month_is_stored_though_jobs_fail(fork, github, repository):
     assert fork.commits()[:2] == ["Record the night of 2025-02-01", "Meanwhile"]
 
     second = fork.curves(site := fork.clone())
-    assert lock_file.read(site.folder / "envs/2025-02-01.txt") == lock_file.read(CHECKOUT / "envs/2025-02-01.txt")
+    assert lock_file.read(site.folder / "envs/2025-02-01.txt") == lock_file.read(
+        CHECKOUT / "envs/2025-02-01.txt"
+    )
     assert [value for value, _ in second["steady.track_major"].values()] == [None, 2, 3]
     for label in ("steady.track_major", "steady.Timed.time_sum('full')"):
         assert len(sittings(second[label])) == 1

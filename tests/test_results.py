@@ -26,7 +26,7 @@ BENCHMARK = {
     "param_names": ["p"],
 }
 A, B, THREE = workloads_of([BENCHMARK])
-TIMED = Outcome("ok", [1.0, 2.0, 3.0, 4.0, 5.0], 1)
+TIMED = Outcome.of([1.0, 2.0, 3.0, 4.0, 5.0], 1)
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ def test_saves_merge_and_what_never_ran_is_left_out(folder):
 
 
 def test_a_count_of_zero_is_a_result(folder):
-    save(folder, A, Outcome("ok", [0.0]))
+    save(folder, A, Outcome.of([0.0]))
     assert summary(folder) == [("a", "ok", 0, 0, 0)]
 
 
@@ -121,7 +121,7 @@ def test_a_full_disk_loses_nothing(folder, monkeypatch):
 
 def test_a_journal_drops_a_torn_line_and_goes_on(tmp_path):
     first = Journal(tmp_path, "request")
-    first.begin([("stack", "label")])
+    first.begin({("stack", "label"): ""})
     first.add(("stack", "label"), TIMED)
     with next(tmp_path.iterdir()).open("a") as file:
         file.write('["stack", "lab')
@@ -130,7 +130,7 @@ def test_a_journal_drops_a_torn_line_and_goes_on(tmp_path):
     second.add(("stack", "label"), TIMED)
     third = Journal(tmp_path, "request")
     assert third.resume()
-    assert (third.sitting, third.rounds) == (first.sitting, {("stack", "label"): [TIMED, TIMED]})
+    assert (third.name, third.rounds) == (first.name, {("stack", "label"): [TIMED, TIMED]})
     assert not Journal(tmp_path, "another request").resume()
 
 

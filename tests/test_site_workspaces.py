@@ -36,7 +36,7 @@ def record(workspace, workload, values, *, start=1, machine="box", sitting="one"
     """A time, or a failure's message, for each month of 2025 from `start` on."""
     facts = {"sitting": sitting, "rounds": 2, "rounds_planned": 2, "cpu": cpu, "cores": 2}
     for month, value in enumerate(values, start):
-        outcome = Outcome("failed", message=value) if isinstance(value, str) else Outcome("ok", [value], 1)
+        outcome = Outcome("failed", message=value) if isinstance(value, str) else Outcome.of([value], 1)
         entry = (WORKLOADS.get(workload) if isinstance(workload, str) else workload, outcome)
         ResultsFolder(workspace.results).save(
             lock_file.read(CHECKOUT / f"envs/2025-{month:02}-01.txt"),

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chunkmark.runner.pairs import middle
 from chunkmark.stats import verdict
+from chunkmark.stats.summary import median_turn
 from chunkmark.stats.verdict import Estimate
 
 
@@ -97,9 +97,12 @@ def test_whether_a_stack_shows_a_step(bounds, expected):
 
 @given(st.lists(st.tuples(st.integers(1, 99), st.integers(1, 99)), min_size=1, max_size=6))
 def test_swapping_the_sides_inverts_a_pair(turns):
-    (before, after), (after_again, before_again) = middle(turns), middle([turn[::-1] for turn in turns])
+    (before, after), (after_again, before_again) = (
+        median_turn(turns),
+        median_turn([turn[::-1] for turn in turns]),
+    )
     assert after / before == pytest.approx(after_again / before_again)
 
 
 def test_a_pair_is_its_middle_turns():
-    assert middle([(1, 9), (2, 2), (8, 18), (9, 1)]) == (4, 6)
+    assert median_turn([(1, 9), (2, 2), (8, 18), (9, 1)]) == (4, 6)

@@ -16,7 +16,12 @@ from chunkmark.asv_plugin.repo import SnapshotRepo
 from chunkmark.model.network import Network
 from chunkmark.model.workload import is_floor
 from chunkmark.results.timings import ENVIRONMENT_TYPE
-from chunkmark.runner.worker_environment import WorkerEnvironment, plain_variables, start_worker_environment
+from chunkmark.runner.worker_environment import (
+    WorkerEnvironment,
+    import_variables,
+    plain_variables,
+    start_worker_environment,
+)
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.system.programs import PYTHON_VERSION
 from chunkmark.workspace import Workspace
@@ -80,10 +85,15 @@ class SnapshotEnvironment(Environment):
         else:
             python = self._installed_python()
         inherited = {**options.pop("env", os.environ), **self._global_env_vars}
+        imports = import_variables(python)
         if mode in ("discover", "check"):
-            return util.check_output([str(python), *args], env=plain_variables(inherited), **options)
+            return util.check_output(
+                [str(python), *args], env=plain_variables(inherited) | imports, **options
+            )
         worker_env = _worker_environment(Network.from_variables(self.env_vars), snapshots.fixed_python())
-        answer = util.check_output([str(python), *args], env=worker_env.for_guest(inherited), **options)
+        answer = util.check_output(
+            [str(python), *args], env=worker_env.for_guest(inherited) | imports, **options
+        )
         if options.get("return_stderr") and answer[2] != 0:
             worker_env.check(answer[0])
         return answer

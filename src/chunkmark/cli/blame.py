@@ -10,7 +10,8 @@ from chunkmark.compare import report
 from chunkmark.compare.blame import Blame, stacks_of
 from chunkmark.render.markdown import code
 from chunkmark.runner import machine
-from chunkmark.runner.context import notes, run_context
+from chunkmark.runner.context import run_context
+from chunkmark.runner.tasks import notes
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace

@@ -10,7 +10,7 @@ from chunkmark.compare.report import Comparison
 from chunkmark.errors import ChunkmarkError
 from chunkmark.runner import machine
 from chunkmark.runner.context import run_context
-from chunkmark.runner.pairs import Side
+from chunkmark.runner.runner import Side
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace

@@ -12,8 +12,8 @@ from chunkmark.errors import InputError
 from chunkmark.model.network import DEFAULT_LATENCY_MS, Network
 from chunkmark.model.workload import SIZES
 from chunkmark.runner import catalogue
-from chunkmark.runner.context import Selection
 from chunkmark.runner.dataset import Dataset
+from chunkmark.runner.tasks import Selection
 from chunkmark.storage import own_bucket
 
 Command = TypeVar("Command", bound=Callable[..., Any])

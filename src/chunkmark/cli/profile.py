@@ -12,8 +12,9 @@ from chunkmark.errors import ChunkmarkError, InputError
 from chunkmark.model.lock import Lock
 from chunkmark.profiling import flame, spy
 from chunkmark.profiling import profile as profiles
-from chunkmark.runner.context import RunContext, Task, notes, run_context
-from chunkmark.runner.pairs import NoValue
+from chunkmark.runner.context import RunContext, run_context
+from chunkmark.runner.runner import NoValueError
+from chunkmark.runner.tasks import Task, notes
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.system.files import write_whole
@@ -43,9 +44,9 @@ def profile(workspace: Workspace, /, first: str, second: str | None, seconds: fl
             for task in tasks:
                 try:
                     blocks.append(_report(context, locks, task, seconds))
-                except NoValue as missing:
+                except NoValueError as missing:
                     blocks.append(f"{task.workload.label} {missing}")
-                    failures += [task] * (missing.status == "failed")
+                    failures += [task] * (missing.outcome.status == "failed")
     click.echo("\n\n".join([*blocks, *notes(tasks), "Times are for a call, and summed over threads."]))
     if failures:
         raise ChunkmarkError(f"{len(failures)} of {len(tasks)} workloads failed.")

@@ -9,7 +9,7 @@ import click
 from chunkmark.cli import options, terminal
 from chunkmark.cli.table import table
 from chunkmark.errors import ChunkmarkError, StoppedError
-from chunkmark.history.run import Request, Sitting
+from chunkmark.history.run import Run, RunRequest
 from chunkmark.model.workload import workloads_of
 from chunkmark.results.timings import Cell, ResultsFolder
 from chunkmark.runner import catalogue, machine
@@ -61,8 +61,8 @@ def run(
                     snapshots.keep(lock)
             for folder in set(map(workspace.results_of, locks)):
                 ResultsFolder(folder).save_benchmarks(benchmarks)
-            request = Request(locks, workloads, machine_name, network, force, rounds, samples)
-            sitting = Sitting(workspace, request, display)
+            request = RunRequest(locks, workloads, machine_name, network, force, rounds, samples)
+            sitting = Run(workspace, request, display)
             try:
                 cells = sitting.run()
             except KeyboardInterrupt:

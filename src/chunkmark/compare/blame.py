@@ -18,8 +18,9 @@ from chunkmark.results import findings
 from chunkmark.results.findings import Finding
 from chunkmark.results.timings import ResultsFolder
 from chunkmark.runner import machine
-from chunkmark.runner.context import RunContext, Task
-from chunkmark.runner.pairs import Side
+from chunkmark.runner.context import RunContext
+from chunkmark.runner.runner import Side
+from chunkmark.runner.tasks import Task
 from chunkmark.stacks import dates, names
 from chunkmark.stacks.environment import BuildError
 from chunkmark.stacks.names import Stacks
@@ -141,7 +142,7 @@ class Blame:
         try:
             self._context.python(lock)
             for task in tasks:
-                self._context.offers(lock, task)
+                self._context.has_workload(lock, task)
         except (BuildError, InputError) as error:
             for task in tasks:
                 self._give_up(task, (lock, lock), str(error))

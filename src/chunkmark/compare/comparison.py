@@ -4,9 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from chunkmark.runner import pairs
-from chunkmark.runner.context import RunContext, Task
-from chunkmark.runner.pairs import NoValue, Pair, Side
+from chunkmark.runner.context import RunContext
+from chunkmark.runner.runner import NoValueError, Side
+from chunkmark.runner.tasks import Task
 from chunkmark.stats import verdict
+from chunkmark.stats.summary import Pair
 from chunkmark.stats.verdict import Estimate, Verdict
 
 DEFAULT_SECONDS = 60.0
@@ -80,9 +82,9 @@ def compare(
                 f"pair {number} of at most {rules.pairs}: {len(unsettled)} of {len(tasks)} unsettled"
             )
         for task, found, seconds in pairs.measure(context, sides, unsettled):
-            if isinstance(found, NoValue):
+            if isinstance(found, NoValueError):
                 results[task] = Result(
-                    task, "failed" if found.status == "failed" else "skipped", None, str(found)
+                    task, "failed" if found.outcome.status == "failed" else "skipped", None, str(found)
                 )
                 continue
             trials[task].pairs.append(found)

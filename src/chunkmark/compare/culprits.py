@@ -12,8 +12,9 @@ from packaging.version import Version
 from chunkmark.compare.comparison import Result, Rules, compare
 from chunkmark.errors import InputError
 from chunkmark.model.lock import Commit, Lock
-from chunkmark.runner.context import RunContext, Task
-from chunkmark.runner.pairs import Side
+from chunkmark.runner.context import RunContext
+from chunkmark.runner.runner import Side
+from chunkmark.runner.tasks import Task
 from chunkmark.stacks import index
 from chunkmark.stacks.environment import BuildError
 from chunkmark.stats import search, verdict

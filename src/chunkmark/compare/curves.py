@@ -1,16 +1,18 @@
 """The curves in which `blame` looks for steps: recorded ones, or a rough survey."""
 
-import random
+import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 
 from chunkmark.model.lock import Lock
 from chunkmark.model.network import Network
+from chunkmark.model.outcome import Outcome, combine
 from chunkmark.results.timings import Cell
-from chunkmark.runner import machine, pairs
-from chunkmark.runner.context import RunContext, Task
-from chunkmark.runner.pairs import NoValue, Sampler, Side
+from chunkmark.runner import machine, rounds
+from chunkmark.runner.context import RunContext
+from chunkmark.runner.runner import NoValueError
+from chunkmark.runner.tasks import Task
 from chunkmark.stats.steps import Curve
 
 _ROUNDS = 2
@@ -43,23 +45,22 @@ def survey(
     tasks: Sequence[Task],
     on_failure: Callable[[Task, int, str], None],
 ) -> dict[Task, Curve]:
-    """Rough curves, measured in shuffled rounds. Each point is its least sample, which noise moves least."""
-    samples: defaultdict[tuple[Task, int], list[float]] = defaultdict(list)
-    missing: set[tuple[Task, int]] = set()
-    for group in pairs.modules(tasks):
-        for _ in range(_ROUNDS if any(not task.workload.is_count for task in group) else 1):
-            for place in random.sample(range(len(locks)), len(locks)):
-                context.progress(f"measuring {group[0].workload.module} in {locks[place].name}")
-                with closing(Sampler(context, Side(locks[place]), group[0])) as sampler:
-                    for task in (task for task in group if (task, place) not in missing):
-                        try:
-                            for _ in range(_SAMPLES if task.workload.is_timed else 1):
-                                samples[task, place].append(sampler.sample(task))
-                        except NoValue as error:
-                            missing.add((task, place))
-                            if error.status == "failed":
-                                on_failure(task, place, str(error))
-    return {
-        task: [None if (task, place) in missing else min(samples[task, place]) for place in range(len(locks))]
-        for task in tasks
-    }
+    """Rough curves, from two shuffled rounds of three samples."""
+    outcomes: defaultdict[tuple[Task, str], list[Outcome]] = defaultdict(list)
+    turns = rounds.turns(context, locks, tasks, lambda task: 1 if task.workload.is_count else _ROUNDS)
+    with closing(turns):
+        for turn in turns:
+            lock = turn.side.lock
+            context.progress(f"measuring {turn.tasks[0].workload.module} in {lock.name}")
+            for task in turn.tasks:
+                if all(done.status == "ok" for done in outcomes[task, lock.identity]):
+                    outcome = turn.runner.measure(turn.side, task, _SAMPLES)
+                    outcomes[task, lock.identity].append(outcome)
+                    if outcome.status == "failed":
+                        on_failure(task, locks.index(lock), str(NoValueError(lock, outcome)))
+
+    def point(task: Task, lock: Lock) -> float | None:
+        values = combine(outcomes[task, lock.identity]).values()
+        return statistics.median(values) if values else None
+
+    return {task: [point(task, lock) for lock in locks] for task in tasks}

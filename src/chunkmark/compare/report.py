@@ -13,7 +13,7 @@ from chunkmark.render.columns import columns
 from chunkmark.render.markdown import code
 from chunkmark.render.units import human
 from chunkmark.results.findings import Finding
-from chunkmark.runner.context import notes
+from chunkmark.runner.tasks import notes
 from chunkmark.stats.verdict import ERROR
 
 _ORDER = ("failed", "worse", "better", "inconclusive", "unchanged", "skipped")

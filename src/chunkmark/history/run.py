@@ -1,30 +1,29 @@
-"""One sitting: what is missing, measured in shuffled rounds and saved as it goes."""
+"""One run: measure what is not yet recorded, in shuffled rounds, and save the results along the way."""
 
-import random
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass
-from itertools import groupby
-from pathlib import Path
 from typing import Protocol
 
 from chunkmark.errors import InputError
 from chunkmark.history.journal import Journal, Key
 from chunkmark.model.lock import Lock
 from chunkmark.model.network import Network
-from chunkmark.model.outcome import Outcome, combine, excused
+from chunkmark.model.outcome import Outcome, combine
 from chunkmark.model.workload import Workload
 from chunkmark.results.timings import Cell, ResultsFolder
-from chunkmark.runner import machine
-from chunkmark.runner.crew import Crew
+from chunkmark.runner import machine, rounds
+from chunkmark.runner.context import RunContext
+from chunkmark.runner.tasks import Source, Task
 from chunkmark.runner.worker_environment import start_worker_environment
 from chunkmark.stacks.environment import BuildError
+from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace
 
 
 @dataclass(frozen=True)
-class Request:
+class RunRequest:
     locks: Sequence[Lock]
     workloads: Sequence[Workload]
     machine: str
@@ -46,10 +45,10 @@ class Observer(Protocol):
     def measured(self, lock: Lock, workload: Workload, outcome: Outcome, steps: int) -> None: ...
 
 
-class Sitting:
-    """The caller holds the workspace's lock."""
+class Run:
+    """The caller must hold the workspace's lock."""
 
-    def __init__(self, workspace: Workspace, request: Request, observer: Observer) -> None:
+    def __init__(self, workspace: Workspace, request: RunRequest, observer: Observer) -> None:
         self._workspace = workspace
         self._request = request
         self._observer = observer
@@ -80,19 +79,22 @@ class Sitting:
         return [(lock.identity, w.label) for w in self._request.workloads for lock in self._request.locks]
 
     def run(self) -> list[Cell]:
-        """Measure, and return the cells of the whole request, those recorded earlier included."""
+        """Measure, and return all the results that the request covers, including those recorded earlier."""
         if self._journal.resume():
-            self._observer.say(f"going on with the interrupted sitting {self._journal.sitting}")
-        elif missing := [key for key in self._keys() if self._request.force or not self._is_settled(key)]:
-            self._refuse_mixing(missing)
-            self._journal.begin(missing)
+            self._observer.say(f"going on with the interrupted run {self._journal.name}")
+            for key in [key for key in self._journal.due if self._was_measured_since(key)]:
+                self._journal.forget(key)
+        missing = [key for key in self._keys() if self._request.force or not self._is_settled(key)]
+        if missing or self._journal.due:
+            self._refuse_mixing([*missing, *self._journal.due])
+            self._journal.begin({key: self._describe(key) for key in missing})
         else:
             self._observer.say("all of this is recorded already; --force measures it again")
         due = set(self._journal.due)
         for lock in self._request.locks:
             self._due[lock.identity] = [w for w in self._request.workloads if (lock.identity, w.label) in due]
-        if pythons := self._build():
-            self._measure(pythons)
+        if built := self._build():
+            self._measure(built)
         for lock in self._request.locks:
             self._save(lock, final=True)
         self._journal.end()
@@ -101,14 +103,26 @@ class Sitting:
 
     @property
     def name(self) -> str:
-        return self._journal.sitting
+        return self._journal.name
 
     def outcome(self, lock: Lock, workload: Workload) -> Outcome:
-        """What this sitting measured, with all its rounds pooled."""
+        """What this run measured, with all its rounds pooled."""
         return combine(self._journal.rounds[lock.identity, workload.label])
 
+    def _describe(self, key: Key) -> str:
+        """Text that changes whenever the recorded result does. It is empty if there is none."""
+        cell = self._recorded.get(key)
+        return f"{cell.note and cell.note.sitting} {cell.status} {cell.value}" if cell else ""
+
+    def _was_measured_since(self, key: Key) -> bool:
+        """Whether another run has recorded this result since the interrupted run began."""
+        cell = self._recorded.get(key)
+        if cell is None or (cell.note and cell.note.sitting == self._journal.name):
+            return False
+        return self._describe(key) != self._journal.due[key]
+
     def _is_settled(self, key: Key) -> bool:
-        cell = self._recorded.get(key)  # `current` can change with no pin to show for it
+        cell = self._recorded.get(key)  # the stack `current` can change while its pins stay the same
         return cell is not None and cell.is_settled and cell.label != "current"
 
     def _refuse_mixing(self, missing: Iterable[Key]) -> None:
@@ -123,60 +137,64 @@ class Sitting:
                     "choose another --machine, or measure all its snapshots again with --force."
                 )
 
-    def _left(self, lock: Lock, workload: Workload) -> int:
-        """The rounds that this workload still needs."""
+    def _rounds_left(self, lock: Lock, workload: Workload) -> int:
         done = self._journal.rounds[lock.identity, workload.label]
         return 0 if done and done[-1].status != "ok" else self._request.rounds_of(workload) - len(done)
 
-    def _build(self) -> list[tuple[Lock, Path]]:
-        """All installing comes before any timing."""
-        pythons = []
+    def _build(self) -> list[Lock]:
+        """Install every stack that has work left, so that no installing falls between two timings."""
+        built = []
         for lock in self._request.locks:
-            if any(self._left(lock, workload) for workload in self._due[lock.identity]):
+            if any(self._rounds_left(lock, workload) for workload in self._due[lock.identity]):
                 self._observer.building(lock)
                 try:
-                    pythons.append((lock, self._snapshots.python(lock)))
+                    self._snapshots.python(lock)
+                    built.append(lock)
                 except BuildError as error:
                     self.unbuilt[lock.identity] = error
-        return pythons
+        return built
 
-    def _measure(self, pythons: list[tuple[Lock, Path]]) -> None:
-        request, fixed = self._request, self._snapshots.fixed_python()
-        cells = [(lock, workload) for lock in request.locks for workload in self._due[lock.identity]]
-        steps = sum(request.rounds_of(workload) for _, workload in cells)
-        self._observer.planned(steps, steps - sum(self._left(*cell) for cell in cells))
-        with start_worker_environment(request.network, fixed) as worker_env:
-            # Module by module, so that a curve's points lie as close together in time as they can.
-            for module, group in groupby(request.workloads, lambda workload: workload.module):
-                for round_number in range(max(map(request.rounds_of, group))):
-                    order = random.Random(f"{self._journal.sitting} {module} {round_number}")
-                    with closing(Crew(self._workspace.benchmarks, worker_env, fixed)) as crew:
-                        for lock, python in order.sample(pythons, len(pythons)):
-                            self._turn(crew, lock, python, module, round_number)
+    def _measure(self, locks: Sequence[Lock]) -> None:
+        request, observer = self._request, self._observer
+        due = [(lock, workload) for lock in request.locks for workload in self._due[lock.identity]]
+        steps = sum(request.rounds_of(workload) for _, workload in due)
+        observer.planned(steps, steps - sum(self._rounds_left(*one) for one in due))
+        source = Source(self._workspace.benchmarks, is_catalogue=True)
+        tasks = [Task(source, workload) for workload in request.workloads]
+        stacks = Stacks(self._snapshots, observer.say)
+        with start_worker_environment(request.network, self._snapshots.fixed_python()) as worker_env:
+            context = RunContext(self._workspace, stacks, request.network, worker_env, observer.say)
+            turns = rounds.turns(
+                context, locks, tasks, lambda task: request.rounds_of(task.workload), self.name
+            )
+            with closing(turns):
+                for turn in turns:
+                    self._take_turn(turn)
 
-    def _turn(self, crew: Crew, lock: Lock, python: Path, module: str, round_number: int) -> None:
-        for workload in self._due[lock.identity]:
-            key, left = (lock.identity, workload.label), self._left(lock, workload)
-            if workload.module == module and left and len(self._journal.rounds[key]) == round_number:
+    def _take_turn(self, turn: rounds.Turn) -> None:
+        lock = turn.side.lock
+        for task in turn.tasks:
+            workload = task.workload
+            key, left = (lock.identity, workload.label), self._rounds_left(lock, workload)
+            if key in self._journal.due and left and len(self._journal.rounds[key]) == turn.round:
                 self._observer.measuring(lock, workload)
-                outcome = crew.measure(python, workload, self._request.samples)
-                outcome = excused(outcome, self._snapshots.requirements.absent(lock))
+                outcome = turn.runner.measure(turn.side, task, self._request.samples)
                 self._journal.add(key, outcome)
-                self._observer.measured(lock, workload, outcome, left - self._left(lock, workload))
+                self._observer.measured(lock, workload, outcome, left - self._rounds_left(lock, workload))
         self._save(lock, final=False)
 
     def _save(self, lock: Lock, *, final: bool) -> None:
-        """No settled result is replaced before the end, so a kill cannot cut an older curve in two."""
+        """Complete results are replaced only at the end, so a kill cannot mix two runs in a curve."""
         outcomes = []
         for workload in self._due[lock.identity]:
             key = (lock.identity, workload.label)
-            if (rounds := self._journal.rounds[key]) and (final or not self._is_settled(key)):
+            if (done := self._journal.rounds[key]) and (final or not self._is_settled(key)):
                 facts = asdict(self._conditions) | {
-                    "sitting": self._journal.sitting,
-                    "rounds": len(rounds),
+                    "sitting": self._journal.name,
+                    "rounds": len(done),
                     "rounds_planned": self._request.rounds_of(workload),
                 }
-                outcomes.append((workload, combine(rounds), facts))
+                outcomes.append((workload, combine(done), facts))
         if outcomes:
             folder = ResultsFolder(self._workspace.results_of(lock))
             folder.save(lock, self._request.machine, self._request.network, outcomes)

@@ -1,9 +1,11 @@
-"""What measuring a workload yielded, in one round or in all."""
+"""The outcome of measuring a workload, in one round or in several."""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
+
+from chunkmark.model.sample import Metric, Sample
 
 Status = Literal["ok", "skipped", "failed"]
 
@@ -11,13 +13,21 @@ Status = Literal["ok", "skipped", "failed"]
 @dataclass(frozen=True)
 class Outcome:
     status: Status
-    samples: Sequence[float] = ()
-    number: int | None = None  # calls a sample; None for what is counted and not timed
+    samples: Sequence[Sample] = ()
+    number: int | None = None  # how many calls asv timed together; None for a `track_` benchmark
     message: str = ""
 
+    @classmethod
+    def of(cls, values: Iterable[float], number: int | None = None) -> "Outcome":
+        """A successful outcome whose samples hold only the benchmark's own value."""
+        return cls("ok", [Sample({"time": value}) for value in values], number)
 
-def excused(outcome: Outcome, absent: Iterable[str]) -> Outcome:
-    """A workload that fails to import one of the packages that its stack lacks is skipped."""
+    def values(self, metric: Metric = "time") -> list[float]:
+        return [sample.values[metric] for sample in self.samples if metric in sample.values]
+
+
+def skip_if_package_absent(outcome: Outcome, absent: Iterable[str]) -> Outcome:
+    """Turn a failure into a skip if it is only the import of a package that the stack does not have."""
     if re.match(r"(ModuleNotFound|Import)Error", outcome.message):
         for package in absent:
             if re.search(rf"\b{re.escape(package)}\b(?!/)", outcome.message):
@@ -26,7 +36,7 @@ def excused(outcome: Outcome, absent: Iterable[str]) -> Outcome:
 
 
 def combine(rounds: Sequence[Outcome]) -> Outcome:
-    """Pool the rounds. A failure in any of them stands, whatever the others gave."""
+    """Pool the samples of several rounds. If any round failed or was skipped, that is the outcome."""
     for status in ("failed", "skipped"):
         for outcome in rounds:
             if outcome.status == status:

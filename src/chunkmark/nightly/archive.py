@@ -12,6 +12,7 @@ from pathlib import Path
 from chunkmark.model.conditions import Conditions
 from chunkmark.model.network import Network
 from chunkmark.model.outcome import Outcome
+from chunkmark.model.sample import Sample
 from chunkmark.model.workload import Workload
 from chunkmark.nightly import parcels
 from chunkmark.nightly.parcels import Curves
@@ -48,7 +49,8 @@ def unpack(workspace: Workspace, shares: Iterable[str], offered: Iterable[Worklo
         facts = asdict(conditions) | {"sitting": curves.sitting}
         for point in curves.points:
             if workload := workloads.get((point.workload, point.version)):
-                outcome = Outcome(point.status, point.samples, point.number, point.message)
+                samples = [Sample({"time": value}) for value in point.samples]
+                outcome = Outcome(point.status, samples, point.number, point.message)
                 rounds = {"rounds": point.rounds, "rounds_planned": point.rounds}
                 by_stack[point.stack].append((workload, outcome, facts | rounds))
     folder = ResultsFolder(workspace.results)

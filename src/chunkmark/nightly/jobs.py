@@ -14,7 +14,7 @@ from chunkmark.compare.comparison import Rules, compare
 from chunkmark.conformance import recording, records
 from chunkmark.conformance.report import totals
 from chunkmark.errors import ChunkmarkError, InputError
-from chunkmark.history.run import Observer, Request, Sitting
+from chunkmark.history.run import Observer, Run, RunRequest
 from chunkmark.model.lock import Lock
 from chunkmark.model.network import Network
 from chunkmark.model.outcome import Outcome
@@ -26,8 +26,9 @@ from chunkmark.render.markdown import code
 from chunkmark.results.findings import Finding
 from chunkmark.results.timings import ResultsFolder
 from chunkmark.runner import catalogue, machine
-from chunkmark.runner.context import RunContext, Selection, run_context
-from chunkmark.runner.pairs import Side
+from chunkmark.runner.context import RunContext, run_context
+from chunkmark.runner.runner import Side
+from chunkmark.runner.tasks import Selection
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.system import cache
@@ -80,8 +81,8 @@ class Jobs:
         labels = {workload.label for workload in listed}
         workloads = [workload for workload in workloads_of(benchmarks) if workload.label in labels]
         locks = planning.locks(workspace, self.plan.day)
-        request = Request(locks, workloads, archive.MACHINE, _LINK)
-        sitting = Sitting(workspace, request, self.progress)
+        request = RunRequest(locks, workloads, archive.MACHINE, _LINK)
+        sitting = Run(workspace, request, self.progress)
         sitting.run()
         points = []
         for lock in locks:
@@ -149,7 +150,7 @@ def point_of(lock: Lock, workload: Workload, outcome: Outcome, rounds: int) -> P
         workload=workload.label,
         version=workload.benchmark["version"],
         status=outcome.status,
-        samples=[float(f"{sample:.4g}" if workload.is_timed else sample) for sample in outcome.samples],
+        samples=[float(f"{sample:.4g}" if workload.is_timed else sample) for sample in outcome.values()],
         number=outcome.number,
         message=outcome.message,
         rounds=rounds,

@@ -7,13 +7,15 @@ import subprocess
 import sys
 import sysconfig
 from contextlib import closing
+from pathlib import Path
 
 from chunkmark.errors import ChunkmarkError
 from chunkmark.model.lock import Lock
 from chunkmark.profiling import profile
 from chunkmark.profiling.profile import Profile
-from chunkmark.runner.context import RunContext, Task
-from chunkmark.runner.pairs import Sampler, Side
+from chunkmark.runner.context import RunContext
+from chunkmark.runner.runner import NoValueError, Runner, Side
+from chunkmark.runner.tasks import Task
 from chunkmark.system.processes import tethered
 
 _RATE = 100
@@ -29,19 +31,29 @@ def record(context: RunContext, lock: Lock, task: Task, seconds: float) -> Profi
     To see native frames py-spy has to stop it, which waits for any system call to end, and so charges that
     call to the frame sampled before. Such a recording only says which native code a Python frame calls.
     """
-    with closing(Sampler(context, Side(lock), task)) as sampler:
-        sampler.sample(task)  # warms it up, and checks its values
-        sampler.ask(task, {"do": "expose"}, seconds)
-        found = _record(context, sampler, task, seconds, "--nonblocking")
+    side = Side(lock)
+    with closing(Runner(context)) as runner:
+        warm_up = runner.measure(side, task, 1, warm_up=False)  # this also checks the workload's values
+        if warm_up.status != "ok":
+            raise NoValueError(lock, warm_up)
+        runner.ask(side, task, {"do": "allow_profiler"}, seconds)
+        trace = context.worker_env.scratch / "trace.json"
+        found = _record(runner, side, task, trace, seconds, "--nonblocking")
         if sys.platform != "linux":
             return found
-        return profile.with_native(found, _record(context, sampler, task, seconds / 2, "--native"))
+        return profile.with_native(found, _record(runner, side, task, trace, seconds / 2, "--native"))
 
 
-def _record(context: RunContext, sampler: Sampler, task: Task, seconds: float, manner: str) -> Profile:
+def _record(runner: Runner, side: Side, task: Task, trace: Path, seconds: float, manner: str) -> Profile:
     program = shutil.which("py-spy", path=sysconfig.get_path("scripts")) or "py-spy"
-    trace = context.worker_env.scratch / "trace.json"
-    command = [program, "record", f"--pid={sampler.worker.pid}", f"--rate={_RATE}", manner, "--idle"]
+    command = [
+        program,
+        "record",
+        f"--pid={runner.worker(side, task).pid}",
+        f"--rate={_RATE}",
+        manner,
+        "--idle",
+    ]
     command += ["--nolineno", "--format=chrometrace", f"--output={trace}"]
     with tethered(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as spy:
         assert spy.stdout
@@ -50,7 +62,7 @@ def _record(context: RunContext, sampler: Sampler, task: Task, seconds: float, m
             if not (line := spy.stdout.readline()):
                 raise ChunkmarkError(refusal(said))
             said += line
-        answer = sampler.ask(task, {"do": "repeat", "seconds": seconds}, seconds + task.workload.timeout)
+        answer = runner.ask(side, task, {"do": "repeat", "seconds": seconds}, seconds + task.workload.timeout)
         spy.send_signal(signal.SIGINT)
         said = spy.communicate()[0]
         if spy.returncode:

@@ -3,6 +3,7 @@
 import itertools
 import json
 import math
+import statistics
 import sysconfig
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -178,9 +179,9 @@ def _add(results: Any, workload: Workload, outcome: Outcome) -> float | None:
     if outcome.status == "failed":
         values[index] = None
     elif outcome.status == "ok":
-        values[index] = sorted(outcome.samples)[len(outcome.samples) // 2]
+        values[index] = statistics.median_high(outcome.values())
         if outcome.number:  # asv then works out the median and spread itself
-            samples[index], numbers[index] = util.truncate_float_list(list(outcome.samples)), outcome.number
+            samples[index], numbers[index] = util.truncate_float_list(outcome.values()), outcome.number
     result = BenchmarkResult(values, samples, numbers, errcode=0, stderr="", profile=None)
     # asv would mark the choices that are new to this file as failed; they have only not run.
     known = workload.name in results.get_all_result_keys()

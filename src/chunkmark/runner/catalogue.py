@@ -1,8 +1,8 @@
-"""The suite's workloads, and choosing among them."""
+"""Listing the benchmarks of the catalogue or of a user's file, and choosing among their workloads."""
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -12,15 +12,23 @@ from chunkmark.runner.worker import GuestError, Worker
 from chunkmark.runner.worker_environment import plain_variables
 from chunkmark.system import cache
 
-DISCOVERY_SECONDS = 300
+IMPORT_SECONDS = 300
+
+
+def list_benchmarks(root: Path, python: Path, variables: Mapping[str, str]) -> list[Benchmark]:
+    with (
+        cache.scratch() as scratch,
+        closing(Worker.in_stack(python, "workloads", variables, scratch)) as worker,
+    ):
+        return list(worker.ask({"do": "discover", "root": str(root)}, IMPORT_SECONDS)["benchmarks"])
 
 
 def discover(folder: Path, python: Path) -> list[Benchmark]:
-    with cache.scratch() as scratch, closing(Worker(python, plain_variables(os.environ), scratch)) as worker:
-        try:
-            return list(worker.ask({"do": "discover", "root": str(folder)}, DISCOVERY_SECONDS)["benchmarks"])
-        except GuestError as error:
-            raise ChunkmarkError(f"the benchmarks in {folder} do not import: {error}") from None
+    """The benchmarks of the catalogue."""
+    try:
+        return list_benchmarks(folder, python, plain_variables(os.environ))
+    except GuestError as error:
+        raise ChunkmarkError(f"the benchmarks in {folder} do not import: {error}") from None
 
 
 def compile_patterns(texts: Iterable[str]) -> list[re.Pattern[str]]:
@@ -31,7 +39,7 @@ def compile_patterns(texts: Iterable[str]) -> list[re.Pattern[str]]:
 
 
 def select(offered: Sequence[Workload], patterns: Sequence[re.Pattern[str]], size: str) -> list[Workload]:
-    """The workloads of this size that match any pattern. A pattern that adds none is a mistake."""
+    """The workloads of this size that match any pattern. A pattern that matches none is refused."""
     for pattern in patterns:
         sizes = {workload.size for workload in offered if pattern.search(workload.label)}
         if size not in sizes:

@@ -1,9 +1,9 @@
-"""What `compare`, `blame` and `profile` measure with: the stacks, the S3 server, and the chosen workloads."""
+"""What a command measures with: its stacks, the S3 server, and the workloads that it was given."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from chunkmark.errors import InputError
@@ -11,53 +11,12 @@ from chunkmark.model.lock import Lock
 from chunkmark.model.network import Network
 from chunkmark.model.workload import Workload, is_floor, workloads_of
 from chunkmark.runner import catalogue, dataset
-from chunkmark.runner.dataset import Dataset
-from chunkmark.runner.worker import GuestError, Worker
+from chunkmark.runner.tasks import Selection, Source, Task
+from chunkmark.runner.worker import GuestError
 from chunkmark.runner.worker_environment import WorkerEnvironment, start_worker_environment
 from chunkmark.stacks.names import Stacks
 from chunkmark.system import cache
 from chunkmark.workspace import Workspace
-
-
-@dataclass(frozen=True)
-class Selection:
-    """WORKLOADS, as given on the command line."""
-
-    patterns: Sequence[re.Pattern[str]] = ()
-    size: str = "small"
-    files: Sequence[Path] = ()
-    dataset: Dataset | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class Source:
-    """The catalogue, a user's file or a user's dataset."""
-
-    root: Path
-    variables: Mapping[str, str]
-    arguments: Sequence[str]  # those that select it
-    note: str = ""
-    offered: dict[str, list[Workload]] = field(default_factory=dict)  # by a stack's contents
-
-    @property
-    def is_catalogue(self) -> bool:
-        return self.root.is_dir()
-
-
-@dataclass(frozen=True, eq=False)
-class Task:
-    source: Source
-    workload: Workload
-
-    @property
-    def arguments(self) -> list[str]:
-        """Those that select it alone."""
-        return [*self.source.arguments, "--bench", self.workload.pattern]
-
-
-def notes(tasks: Iterable[Task]) -> list[str]:
-    """What a report on these tasks has to say of their sources."""
-    return list(dict.fromkeys(task.source.note for task in tasks if task.source.note))
 
 
 @dataclass(frozen=True)
@@ -69,28 +28,34 @@ class RunContext:
     progress: Callable[[str], None]
 
     def python(self, lock: Lock) -> Path:
+        """The interpreter of a stack, which is installed first if need be."""
         return self.stacks.snapshots.python(lock)
 
-    def offers(self, lock: Lock, task: Task) -> bool:
-        """The catalogue is the same in every stack, but a user's file need not be."""
+    def variables(self, source: Source) -> dict[str, str]:
+        """The environment variables of a worker for this source."""
+        return dict(source.variables or self.worker_env.for_guest())
+
+    def has_workload(self, lock: Lock, task: Task) -> bool:
+        """The catalogue is the same in every stack, but a user's file may define workloads conditionally."""
         if task.source.is_catalogue or task.source.root == dataset.FILE:
             return True
-        return any(workload.label == task.workload.label for workload in self._offered(task.source, lock))
+        return any(workload.label == task.workload.label for workload in self._workloads(task.source, lock))
 
-    def _offered(self, source: Source, lock: Lock) -> list[Workload]:
-        if lock.contents not in source.offered:
-            with closing(Worker(self.python(lock), source.variables, self.worker_env.scratch)) as worker:
-                try:
-                    answer = worker.ask(
-                        {"do": "discover", "root": str(source.root)}, catalogue.DISCOVERY_SECONDS
-                    )
-                except GuestError as error:
-                    raise InputError(f"{source.root.name} does not import in {lock.name}: {error}") from None
-            source.offered[lock.contents] = workloads_of(answer["benchmarks"])
-        return source.offered[lock.contents]
+    def _workloads(self, source: Source, lock: Lock) -> list[Workload]:
+        if lock.contents not in source.workloads:
+            try:
+                benchmarks = catalogue.list_benchmarks(source.root, self.python(lock), self.variables(source))
+            except GuestError as error:
+                raise InputError(f"{source.root.name} does not import in {lock.name}: {error}") from None
+            source.workloads[lock.contents] = workloads_of(benchmarks)
+        return source.workloads[lock.contents]
 
     def tasks(self, selection: Selection, locks: Sequence[Lock]) -> list[Task]:
-        """A pattern narrows down the user's own workloads if it matches any, else adds the catalogue's."""
+        """The workloads that a selection stands for.
+
+        A `--bench` pattern that matches any of the user's own workloads narrows those down. Any other
+        pattern adds the catalogue's workloads that it matches.
+        """
         own = self._own_tasks(selection, locks)
         narrowing = [p for p in selection.patterns if any(p.search(task.workload.label) for task in own)]
         adding = [pattern for pattern in selection.patterns if pattern not in narrowing]
@@ -102,18 +67,16 @@ class RunContext:
         return tasks
 
     def _own_tasks(self, selection: Selection, locks: Sequence[Lock]) -> list[Task]:
-        sources = [
-            (Source(file.resolve(), self.worker_env.for_guest(), ["--file", str(file)]), locks)
-            for file in selection.files
-        ]
+        sources = [(Source(file.resolve(), ["--file", str(file)]), locks) for file in selection.files]
         if selection.dataset:
             self.progress("looking at the dataset")
             fixed = self.stacks.snapshots.fixed()
             variables, note = selection.dataset.plan(self.worker_env, self.python(fixed))
-            sources.append((Source(dataset.FILE, variables, selection.dataset.arguments, note), [fixed]))
+            source = Source(dataset.FILE, selection.dataset.arguments, variables=variables, note=note)
+            sources.append((source, [fixed]))
         tasks = []
-        for source, where in sources:
-            found = {workload.label: workload for lock in where for workload in self._offered(source, lock)}
+        for source, stacks in sources:
+            found = {one.label: one for lock in stacks for one in self._workloads(source, lock)}
             if not found:
                 raise InputError(f"{source.root.name} has no benchmark: name one time_, track_ or peakmem_.")
             tasks += [Task(source, workload) for workload in found.values()]
@@ -127,7 +90,7 @@ class RunContext:
             raise InputError(
                 "--bench matches only floors, which run in the same snapshot whatever the stack."
             )
-        source = Source(folder, self.worker_env.for_guest(), [] if size == "small" else ["--size", size])
+        source = Source(folder, [] if size == "small" else ["--size", size], is_catalogue=True)
         return [Task(source, workload) for workload in chosen]
 
 
@@ -135,6 +98,7 @@ class RunContext:
 def run_context(
     workspace: Workspace, stacks: Stacks, network: Network, progress: Callable[[str], None]
 ) -> Iterator[RunContext]:
+    """Wait for any other run in the workspace to end, and start the S3 server."""
     with ExitStack() as held:
         held.enter_context(cache.in_use())
         if workspace.root.exists():

@@ -1,5 +1,6 @@
-"""What a guest finds around it: the environment variables, scratch space, the S3 server and the link."""
+"""What every worker of a run shares: environment variables, scratch space, the S3 server and its proxy."""
 
+import hashlib
 import os
 import re
 import resource
@@ -8,17 +9,18 @@ import site
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import chunkmark_guest
 from chunkmark.errors import ChunkmarkError
 from chunkmark.model.network import Network
 from chunkmark.model.outcome import Outcome
 from chunkmark.storage import own_bucket, proxy, server
 from chunkmark.system import cache
 
-# Settings of the user's that would change the work, or send it to somebody else's S3.
+# The user's settings that workers do not inherit: they would change the work, or send it to another S3.
 _WITHHELD = re.compile(
     r"(AWS|BLOSC|BOTO|DASK|FSSPEC|NUMCODECS|S3FS|TENSORSTORE|XDG|ZARR)_.*|PYTHON.*|.*_PROXY|VIRTUAL_ENV",
     re.IGNORECASE,
@@ -33,12 +35,25 @@ def plain_variables(inherited: Mapping[str, str]) -> dict[str, str]:
 
 
 def import_variables(python: Path) -> dict[str, str]:
-    """The stack `current` has to find its packages wherever we find them."""
+    """The variables with which a stack's interpreter imports `chunkmark_guest`, and nothing else of ours.
+
+    The stack `current` is our own interpreter, which must also find its packages wherever we find them.
+    """
     if python != Path(sys.executable):
-        return {}
-    folders = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
-    path = os.pathsep.join(str(Path(folder).resolve()) for folder in folders)
-    return {"PYTHONUSERBASE": site.getuserbase(), **({"PYTHONPATH": path} if path else {})}
+        return {"PYTHONPATH": str(_guest_folder())}
+    own = [Path(folder).resolve() for folder in os.environ.get("PYTHONPATH", "").split(os.pathsep) if folder]
+    path = os.pathsep.join(map(str, [*own, _guest_folder()]))
+    return {"PYTHONUSERBASE": site.getuserbase(), "PYTHONPATH": path}
+
+
+def _guest_folder() -> Path:
+    """A folder that holds only a link to the guest package. The folder that it really lies in has others."""
+    package = Path(chunkmark_guest.__file__).resolve().parent
+    folder = cache.folder("programs") / f"guest-{hashlib.sha1(bytes(package)).hexdigest()[:8]}"
+    folder.mkdir(exist_ok=True)
+    with suppress(FileExistsError):
+        (folder / package.name).symlink_to(package)
+    return folder
 
 
 @dataclass(frozen=True)
@@ -51,14 +66,14 @@ class WorkerEnvironment:
         return plain_variables(inherited) | dict(self.variables)
 
     def portable(self, message: str, benchmarks: Path) -> str:
-        """Messages are published, so they lose this machine's paths."""
+        """A message without this machine's paths, since messages are published."""
         places = {self.scratch: "<scratch>", cache.root(): "<cache>", benchmarks: benchmarks.name}
         for path, name in places.items():
             message = message.replace(str(path), name)
         return re.sub(r"\s+", " ", message)[:_LONGEST_MESSAGE]
 
     def failure(self, error: Exception, benchmarks: Path) -> Outcome:
-        """A guest's error as a workload's outcome, unless it was this machine's fault."""
+        """Turn a guest's error into a workload's outcome. Raises if the error was this machine's fault."""
         self.check(str(error))
         return Outcome("failed", message=self.portable(str(error), benchmarks))
 
@@ -75,7 +90,7 @@ class WorkerEnvironment:
 
 
 @contextmanager
-def start_worker_environment(settings: Network, fixed_python: Path) -> Iterator[WorkerEnvironment]:
+def start_worker_environment(network: Network, fixed_python: Path) -> Iterator[WorkerEnvironment]:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= soft < _OPEN_FILES:
         resource.setrlimit(
@@ -91,19 +106,19 @@ def start_worker_environment(settings: Network, fixed_python: Path) -> Iterator[
             "CHUNKMARK_FIXTURES": str(cache.folder("fixtures")),
             "CHUNKMARK_FIXED_PYTHON": str(fixed_python),
         }
-        if settings.url:
-            with own_bucket.claimed(settings.url, settings.endpoint, fixed_python) as access:
+        if network.url:
+            with own_bucket.claimed(network.url, network.endpoint, fixed_python) as access:
                 yield WorkerEnvironment(scratch, variables | access, {})
         else:
-            with _private_s3(scratch, settings) as (access, services):
+            with _private_s3(scratch, network) as (access, services):
                 yield WorkerEnvironment(scratch, variables | access, services)
 
 
 @contextmanager
 def _private_s3(
-    scratch: Path, settings: Network
+    scratch: Path, network: Network
 ) -> Iterator[tuple[dict[str, str], dict[str, subprocess.Popen[str]]]]:
-    with server.serve(scratch / "minio") as s3, proxy.connect(s3.port, settings) as delayed:
+    with server.serve(scratch / "minio") as s3, proxy.connect(s3.port, network) as delayed:
         access = {
             "AWS_ACCESS_KEY_ID": s3.access_key,
             "AWS_SECRET_ACCESS_KEY": s3.secret_key,
@@ -116,4 +131,4 @@ def _private_s3(
             "CHUNKMARK_S3_DIRECT": f"http://{server.LOOPBACK}:{s3.port}",
             "CHUNKMARK_LINK_COUNTS": f"{server.LOOPBACK}:{delayed.counts_port}",
         }
-        yield access, {"MinIO": s3.process, "the link": delayed.process}
+        yield access, {"MinIO": s3.process, "the proxy": delayed.process}

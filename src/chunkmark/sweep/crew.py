@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from chunkmark.runner.worker import GuestError, Worker
+from chunkmark.runner.worker_environment import import_variables
 from chunkmark.sweep.config import DaskConfig
 from chunkmark.sweep.place import Place
 
@@ -32,11 +33,10 @@ def import_path(scratch: Path) -> dict[str, str]:
     return {"PYTHONPATH": str(scratch)}
 
 
-class _Guest(Worker):
-    def __init__(self, python: Path, variables: Mapping[str, str], scratch: Path) -> None:
-        super().__init__(python, variables, scratch, ["-m", PACKAGE])
-        paths = [import_path(scratch)["PYTHONPATH"], self._variables.get("PYTHONPATH")]
-        self._variables["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+def _guest(python: Path, variables: Mapping[str, str], scratch: Path) -> Worker:
+    imports = import_variables(python)
+    imports["PYTHONPATH"] += os.pathsep + import_path(scratch)["PYTHONPATH"]
+    return Worker([str(python), "-P", "-m", PACKAGE], {**variables, **imports}, scratch)
 
 
 class Crew:
@@ -52,7 +52,7 @@ class Crew:
         self.dask, self._address, self._place, self._sample = dask, address, place, sample
         # The way to a user's cluster, such as its certificates, is in the user's Dask settings.
         own = {name: text for name, text in os.environ.items() if name == "HOME" or name.startswith("DASK_")}
-        self._guest = _Guest(python, {**place.variables, **(own if address else {})}, scratch)
+        self._guest = _guest(python, {**place.variables, **(own if address else {})}, scratch)
         self._processes: list[int] = []
         self._has_joined = False
 

@@ -1,0 +1,126 @@
+"""The runner, which takes the samples of a workload in a stack. A schedule decides in which order."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from chunkmark.model.lock import Lock
+from chunkmark.model.outcome import Outcome, skip_if_package_absent
+from chunkmark.model.workload import is_floor
+from chunkmark.runner.catalogue import IMPORT_SECONDS
+from chunkmark.runner.context import RunContext
+from chunkmark.runner.pool import WorkerPool
+from chunkmark.runner.tasks import Task
+from chunkmark.runner.worker import GuestError, Worker
+
+
+@dataclass(frozen=True)
+class Side:
+    """A stack to measure in. Sides with different slots have their workers alive at the same time."""
+
+    lock: Lock
+    variables: Mapping[str, str] = field(default_factory=dict)  # added to its workers' environment
+    slot: int = 0
+
+
+class NoValueError(Exception):
+    """A workload was skipped, or failed."""
+
+    def __init__(self, lock: Lock, outcome: Outcome) -> None:
+        super().__init__(f"{outcome.status} in {lock.name}: {outcome.message}".removesuffix(": "))
+        self.outcome = outcome
+
+
+class Runner:
+    """Keeps a worker alive for as long as its stack and its benchmark module stay the same.
+
+    A worker therefore imports what plain asv's process would, and no result depends on which other modules
+    were chosen. A workload gets a new worker if it says `fresh_process = True`, or if the one before it left
+    processes behind, such as a Dask cluster.
+    """
+
+    def __init__(self, context: RunContext) -> None:
+        self._context = context
+        self._pool = WorkerPool()
+        self._last_task: dict[Worker, Task] = {}
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def worker(self, side: Side, task: Task) -> Worker:
+        """A floor runs in the fixed snapshot, whose worker stays alive while the stacks change."""
+        context, slot = self._context, side.slot
+        if task.source.is_catalogue and is_floor(task.workload.name):
+            side, slot = Side(context.stacks.snapshots.fixed(), side.variables), -1
+
+        def start() -> Worker:
+            variables = context.variables(task.source) | dict(side.variables)
+            return Worker.in_stack(
+                context.python(side.lock), "workloads", variables, context.worker_env.scratch
+            )
+
+        purpose = (side.lock.contents, side.variables, task.source, task.workload.module)
+        return self._pool.get(slot, start, purpose)
+
+    def import_module(self, sides: Sequence[Side], task: Task) -> None:
+        """Let the workers of several sides import a task's module at the same time, to save waiting."""
+        request = {"do": "load", "root": str(task.source.root), "module": task.workload.module}
+
+        def load(worker: Worker) -> None:
+            with suppress(GuestError):  # the first sample meets the error again, and reports it
+                worker.ask(request, IMPORT_SECONDS)
+
+        with ThreadPoolExecutor() as threads:
+            list(threads.map(load, [self.worker(side, task) for side in sides]))
+
+    def measure(
+        self,
+        side: Side,
+        task: Task,
+        samples: int | None = None,
+        *,
+        warm_up: bool = True,
+        core: int | None = None,
+    ) -> Outcome:
+        """One round of a workload, as its benchmark asks for it unless `samples` or `warm_up` say otherwise.
+
+        The samples start on `core`, if one is given, and are free to leave it.
+        """
+        attributes: dict[str, Any] = {"repeat": (samples, samples, 0)} if samples else {}
+        if not warm_up:
+            attributes |= {"warmup_time": 0, "min_run_count": 1}
+        request = {"do": "measure", "attributes": attributes, "core": core}
+        try:
+            answer = self.ask(side, task, request, task.workload.timeout * (samples or 1))
+        except NoValueError as error:
+            return error.outcome
+        return (
+            Outcome.of(answer["samples"], answer.get("number")) if answer["samples"] else Outcome("skipped")
+        )
+
+    def ask(self, side: Side, task: Task, request: Mapping[str, Any], timeout: float) -> dict[str, Any]:
+        """Put a request about a workload to its worker, while all other workers are paused."""
+        context = self._context
+        if not context.has_workload(side.lock, task):
+            raise NoValueError(side.lock, Outcome("skipped"))
+        worker = self._pool.give_turn(self.worker(side, task))
+        if self._last_task.get(worker, task) is not task and worker.has_children:
+            worker.close()
+        self._last_task[worker] = task
+        workload = {
+            "root": str(task.source.root),
+            "name": task.workload.name,
+            "choice": task.workload.choice,
+            "caches": str(context.worker_env.scratch / "caches" / side.lock.contents),
+        }
+        try:
+            return worker.ask({**request, "workload": workload}, timeout)
+        except GuestError as error:
+            outcome = context.worker_env.failure(error, task.source.root)
+            if task.source.is_catalogue:
+                outcome = skip_if_package_absent(
+                    outcome, context.stacks.snapshots.requirements.absent(side.lock)
+                )
+            raise NoValueError(side.lock, outcome) from None

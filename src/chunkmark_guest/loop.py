@@ -1,0 +1,61 @@
+"""The guest's request loop. It reads one line of JSON from the host, and answers with another."""
+
+import ctypes
+import json
+import os
+import sys
+import traceback
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+Message = dict[str, Any]
+
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+class RestartNeeded(BaseException):
+    """Asks the host to replace this process, and to put the same request to the new one."""
+
+
+def describe(error: BaseException) -> str:
+    """An error on one line, with the place where it was raised."""
+    if isinstance(error, SyntaxError):  # its text has the place
+        return f"{type(error).__name__}: {error}"
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    place = "/".join(Path(frame.filename).parts[-2:])
+    return f"{type(error).__name__}: {error} (in {frame.name}, {place}:{frame.lineno})"
+
+
+def methods_of(handler: object) -> Callable[[Message], Message]:
+    """Answer `{"do": "name", ...}` by calling the handler's method of that name with the other fields."""
+    return lambda request: getattr(handler, request.pop("do"))(**request)
+
+
+def serve(
+    answer: Callable[[Message], Message],
+    *,
+    greeting: Mapping[str, Any] | None = None,
+    describe_error: Callable[[BaseException], str] = describe,
+) -> None:
+    """Answer requests until the host closes our input.
+
+    An answer repeats the request's `id`, if it has one.
+    """
+    # A workload may print, or start a process that reads. Neither may touch the two channels to the host.
+    requests, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    if sys.platform == "linux":  # orphans become our children, so that the host can still find them
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    if greeting:
+        print(json.dumps(greeting), file=answers, flush=True)
+    for request in map(json.loads, requests):
+        reference = {"id": request.pop("id")} if "id" in request else {}
+        try:
+            line = json.dumps(reference | answer(request))
+        except RestartNeeded:
+            line = json.dumps({"restart": True})
+        except BaseException as error:  # a panic in a Rust extension is no Exception
+            line = json.dumps(reference | {"error": describe_error(error)})
+        print(line, file=answers, flush=True)
