@@ -127,6 +127,7 @@ def test_a_journal_drops_a_torn_line_and_goes_on(tmp_path):
         file.write('["stack", "lab')
     second = Journal(tmp_path, "request")
     assert second.resume()
+    second.begin({})
     second.add(("stack", "label"), TIMED)
     third = Journal(tmp_path, "request")
     assert third.resume()
