@@ -13,9 +13,9 @@ from types import SimpleNamespace
 import pytest
 from conftest import wait_until
 
-from chunkmark.s3 import link, proxy
-from chunkmark.s3.link import LinkSettings
-from chunkmark.s3.proxy import Wire
+from chunkmark.model.network import Network
+from chunkmark.storage import proxy, relay
+from chunkmark.storage.relay import Wire
 
 
 class Echo(BaseHTTPRequestHandler):
@@ -60,11 +60,11 @@ def converse(port, body):
         return answers
 
 
-@pytest.mark.parametrize("settings", [LinkSettings(0), LinkSettings(), LinkSettings(5, 800)], ids=str)
+@pytest.mark.parametrize("settings", [Network(0), Network(), Network(5, 800)], ids=str)
 def test_bytes_pass_whole_and_requests_are_counted(echo_port, settings):
     # Larger than the link's window, and full of what looks like requests.
     bodies = [random.Random(n).randbytes(n * 6_000_000) + b"\r\n\r\nGET / HTTP/1.1\r\n\r\n" for n in range(4)]
-    with link.connect(echo_port, settings) as connected, ThreadPoolExecutor() as pool:
+    with proxy.connect(echo_port, settings) as connected, ThreadPoolExecutor() as pool:
         answers = list(pool.map(lambda body: converse(connected.port, body), bodies))
         counted = totals(connected)
     assert answers == [[b"", body, b"", b""] for body in bodies]
@@ -85,11 +85,11 @@ def has_bytes(receiver):
 @pytest.mark.parametrize(
     ("settings", "direction", "is_held"),
     [
-        (LinkSettings(0), "up", False),
-        (LinkSettings(0), "down", False),
-        (LinkSettings(10_000), "up", True),
-        (LinkSettings(0, BYTE_A_SECOND), "up", True),
-        (LinkSettings(0, BYTE_A_SECOND), "down", True),
+        (Network(0), "up", False),
+        (Network(0), "down", False),
+        (Network(10_000), "up", True),
+        (Network(0, BYTE_A_SECOND), "up", True),
+        (Network(0, BYTE_A_SECOND), "down", True),
     ],
     ids=str,
 )
@@ -97,7 +97,7 @@ def test_the_proxys_process_holds_bytes_back(settings, direction, is_held):
     """The proxy has one thread, so by the time it reports bytes, it has passed on all that are due."""
     with (
         socket.create_server(("127.0.0.1", 0)) as listener,
-        link.connect(listener.getsockname()[1], settings) as connected,
+        proxy.connect(listener.getsockname()[1], settings) as connected,
         socket.create_connection(("127.0.0.1", connected.port)) as client,
         listener.accept()[0] as server,
     ):
@@ -114,7 +114,7 @@ def test_the_proxys_process_holds_bytes_back(settings, direction, is_held):
 def test_bytes_cross_a_socket_just_when_they_are_due(monkeypatch, latency_ms, bandwidth_mbps, up, down):
     """The proxy runs on a clock that only this test moves."""
     clock = SimpleNamespace(now=0.0)
-    monkeypatch.setattr(proxy, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(relay, "time", SimpleNamespace(monotonic=lambda: clock.now))
 
     def talk(front, counts, listener):
         connected = SimpleNamespace(counts_port=counts.getsockname()[1])
@@ -133,8 +133,8 @@ def test_bytes_cross_a_socket_just_when_they_are_due(monkeypatch, latency_ms, ba
                 assert receiver.recv(2000) == REQUEST
 
     async def run(front, counts, listener):
-        relay = proxy.Relay(listener.getsockname()[1], latency_ms, bandwidth_mbps)
-        serving = asyncio.create_task(relay.serve(front, counts))
+        server = relay.Relay(listener.getsockname()[1], latency_ms, bandwidth_mbps)
+        serving = asyncio.create_task(server.serve(front, counts))
         await asyncio.to_thread(talk, front, counts, listener)
         serving.cancel()
 
@@ -161,7 +161,7 @@ def test_a_waiver_lifts_only_the_delay():
     assert Wire(delay=0.03, bytes_a_second=1000, waivers=1).arrival(500, 1.0) == 1.5
 
 
-@pytest.mark.parametrize("settings", [LinkSettings(), LinkSettings(0), LinkSettings(2.5, 100)], ids=str)
+@pytest.mark.parametrize("settings", [Network(), Network(0), Network(2.5, 100)], ids=str)
 def test_settings_come_back_from_asvs_variables(settings):
-    assert LinkSettings.from_variables(settings.variables) == settings
-    assert bool(settings.variables) == (settings != LinkSettings(30, None))
+    assert Network.from_variables(settings.variables) == settings
+    assert bool(settings.variables) == (settings != Network(30, None))
