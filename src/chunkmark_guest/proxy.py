@@ -1,0 +1,57 @@
+"""The guest's client for the proxy's request counter.
+
+The proxy answers each line that it is sent with its totals so far, as JSON. The line `undelayed` also makes
+it add no delay for as long as that connection stays open. A user's own bucket has no proxy in front of it.
+"""
+
+import json
+import os
+import socket
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+_ADDRESS = "CHUNKMARK_LINK_COUNTS"
+
+
+def is_present() -> bool:
+    return _ADDRESS in os.environ
+
+
+@contextmanager
+def _connected() -> Iterator[Callable[[str], Counter[str]]]:
+    """A function that sends one line, and returns the number of requests so far for each HTTP method."""
+    host, port = os.environ[_ADDRESS].split(":")
+    with socket.create_connection((host, int(port))) as connection, connection.makefile() as answers:
+
+        def ask(line: str) -> Counter[str]:
+            connection.sendall(f"{line}\n".encode())
+            return Counter(json.loads(answers.readline())["requests"])
+
+        yield ask
+        connection.shutdown(socket.SHUT_WR)
+        answers.read()  # returns once the proxy has closed its side, and so delays requests again
+
+
+def requests_so_far() -> int | None:
+    """The number of requests that the proxy has relayed, or None without a proxy."""
+    if not is_present():
+        return None
+    with _connected() as ask:
+        return ask("").total()
+
+
+@contextmanager
+def undelayed() -> Iterator[Counter[str]]:
+    """Switch the proxy's delay off, for work that is not timed.
+
+    Once the block has ended, the counter holds its requests by HTTP method. It stays empty without a proxy.
+    """
+    requests: Counter[str] = Counter()
+    if not is_present():
+        yield requests
+        return
+    with _connected() as ask:
+        before = ask("undelayed")
+        yield requests
+        requests += ask("") - before
