@@ -33,7 +33,7 @@ def measure(program: str, day: str, pattern: str) -> dict[str, tuple[str, float]
             shutil.copytree(suite / part, Path(folder, part))
         command = [sys.executable, "-m", program, "run", day, "--bench", pattern]
         subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-        cells = ResultsFolder(Path(folder, "results")).cells()
+        cells = ResultsFolder(Path(folder, "results")).read()
     return {c.workload.label: (c.workload.benchmark["unit"], c.value) for c in cells if c.value is not None}
 
 

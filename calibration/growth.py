@@ -20,7 +20,7 @@ from chunkmark.model.workload import Workload
 from chunkmark.nightly import archive, plan, shares
 from chunkmark.nightly.jobs import point_of
 from chunkmark.nightly.parcels import Curves
-from chunkmark.results.timings import Cell, ResultsFolder
+from chunkmark.results.timings import ResultsFolder, StoredResult
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.system.git import git
 from chunkmark.workspace import Workspace
@@ -29,7 +29,7 @@ SAMPLES = 15  # of a timing, in all its rounds: somewhat more than is usual in t
 noise = random.Random(0)
 
 
-def outcome(workload: Workload, recorded: Cell | None) -> Outcome:
+def outcome(workload: Workload, recorded: StoredResult | None) -> Outcome:
     if recorded and recorded.value is None:
         return Outcome("skipped")
     value = recorded.value if recorded and recorded.value else 1.0
@@ -39,7 +39,10 @@ def outcome(workload: Workload, recorded: Cell | None) -> Outcome:
 
 
 def curves(
-    share: Sequence[Workload], locks: Sequence[Lock], recorded: dict[tuple[str, str], Cell], number: int
+    share: Sequence[Workload],
+    locks: Sequence[Lock],
+    recorded: dict[tuple[str, str], StoredResult],
+    number: int,
 ) -> Curves:
     points = [
         point_of(lock, workload, outcome(workload, recorded.get((lock.identity, workload.label))), 3)
@@ -58,7 +61,7 @@ def packed_bytes(repository: str) -> int:
 
 def main(nights: str = "365") -> None:
     checkout = Workspace.at()
-    recorded = {(c.identity, c.workload.label): c for c in ResultsFolder(checkout.results).cells("reference")}
+    recorded = {(c.identity, c.workload.label): c for c in ResultsFolder(checkout.results).read("reference")}
     locks, known = Snapshots(checkout).all(), shares.split(plan.workloads(checkout))
     ages, start, renewed = dict.fromkeys(known, math.inf), locks[-1].date, 0
     with tempfile.TemporaryDirectory() as repository:

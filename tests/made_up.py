@@ -4,11 +4,12 @@ from datetime import date
 
 from conftest import CHECKOUT
 
+from chunkmark.model.finding import Finding
 from chunkmark.model.lock import Lock
 from chunkmark.model.network import Network
 from chunkmark.model.workload import workloads_of
-from chunkmark.results.sidecar import Note
-from chunkmark.results.timings import Cell, ResultsFolder
+from chunkmark.results.sidecar import ResultDetails
+from chunkmark.results.timings import ResultsFolder, StoredResult
 from chunkmark.site import curves
 from chunkmark.site.releases import Releases
 
@@ -31,9 +32,24 @@ def cells(label, values, *, start=1, machine="box", sitting="one", cpu="c", netw
     found = []
     for month, given in enumerate(values, start):
         status, value = (given, None) if isinstance(given, str) else ("ok", given)
-        note = Note(label, "1", status, "why", sitting, 2, 2, cpu, 2, network.latency_ms, None, value)
+        note = ResultDetails(
+            workload=label,
+            version="1",
+            status=status,
+            message="why",
+            sitting=sitting,
+            rounds=2,
+            rounds_planned=2,
+            cpu=cpu,
+            cores=2,
+            latency_ms=network.latency_ms,
+            bandwidth_mbps=None,
+            value=value,
+        )
         bounds = (None, None) if value is None else (value * (1 - spread), value * (1 + spread))
-        found.append(Cell(day(month), "", machine, network, WORKLOADS[label], status, value, *bounds, note))
+        found.append(
+            StoredResult(day(month), "", machine, network, WORKLOADS[label], status, value, *bounds, note)
+        )
     return found
 
 
@@ -44,7 +60,9 @@ def histories(*groups):
 def finding(old, new, ratio, before, after, *, label=TIMED, **fields):
     """zarr is the culprit. A stack given as a number is that month's snapshot."""
     before, after = (str(day(end)) if isinstance(end, int) else end for end in (before, after))
-    return {
+    usual = {
+        "benchmark": WORKLOADS[label].name,
+        "params": WORKLOADS[label].params,
         "workload": label,
         "unit": WORKLOADS[label].unit,
         "before": before,
@@ -58,9 +76,10 @@ def finding(old, new, ratio, before, after, *, label=TIMED, **fields):
         "exact": False,
         "pairs": 4,
         "check": f"chunkmark compare {before} {after}",
-        "found": after[:10],
+        "found": after[:10] if after[0].isdigit() else "2025-12-31",
         "cpu": "c",
         "cores": 2,
         "latency_ms": 30.0,
         "bandwidth_mbps": None,
-    } | fields
+    }
+    return Finding.model_validate(usual | fields)

@@ -35,7 +35,8 @@ def test_steps_are_blamed_on_releases_that_no_month_holds(user):
     assert "after zarr==2.18.4 and no later than zarr==3.0.1" in unresolved["reason"]
     assert "it crashes" in unresolved["reason"]
 
-    stored = findings.read(user.folder / "chunkmark-results/results")
+    stored = [finding.as_dict() for finding in findings.read(user.folder / "chunkmark-results/results")]
+    assert not (user.folder / "chunkmark-results/results/findings.jsonl").exists()
     assert causes({"findings": stored}) == causes(answer)
     (checked,) = json.loads(user.call(*shlex.split(stored[0]["check"]), "--json").stdout)["results"]
     assert (checked["before"], checked["after"]) == (4, 0)

@@ -47,7 +47,7 @@ def test_every_small_workload_runs_and_counts_what_was_recorded(benchmarks, work
     workloads = catalogue.select(workloads_of(benchmarks), [], "small")
     recorded = {
         cell.workload.label: [cell.value]
-        for cell in ResultsFolder(WORKSPACE.results).cells("reference")
+        for cell in ResultsFolder(WORKSPACE.results).read("reference")
         if cell.stack.startswith(month)
         and cell.workload.size == "small"
         and cell.workload.benchmark["unit"] == "requests"

@@ -19,7 +19,7 @@ FULL = r"xarray_workflow\.\w+\.time_|chunk_decode\.(Decode|Read)\..*lz4"
 @pytest.fixture(scope="module")
 def curves():
     found = defaultdict(dict)
-    for cell in RESULTS.cells("reference"):
+    for cell in RESULTS.read("reference"):
         found[cell.workload.label][cell.stack[:7]] = cell
     return dict(found)
 
@@ -32,7 +32,7 @@ def test_the_small_catalogue_and_the_headline_are_recorded(curves):
 def test_each_curve_has_every_month_from_one_finished_sitting(curves):
     for label, curve in curves.items():
         assert set(curve) >= set(MONTHS), label
-        assert len({curve[month].note.sitting for month in MONTHS}) == 1, label
+        assert len({curve[month].details.sitting for month in MONTHS}) == 1, label
         assert all(cell.is_settled for cell in curve.values() if cell.status != "failed"), label
         assert any(cell.status == "ok" for cell in curve.values()), label
 
@@ -41,7 +41,7 @@ def test_failures_are_few_and_keep_their_message(curves):
     cells = [cell for curve in curves.values() for cell in curve.values()]
     failed = [cell for cell in cells if cell.status == "failed"]
     assert len(failed) <= len(cells) / 100
-    assert all(cell.note.message for cell in failed)
+    assert all(cell.details.message for cell in failed)
 
 
 def test_the_history_is_small():
@@ -115,5 +115,5 @@ def test_a_reported_step_shows_at_its_month(curves, label, month, factor):
     ],
 )
 def test_a_reported_change_is_blamed_on_its_releases(label, releases):
-    found = (finding for finding in findings.read(RESULTS.path) if finding["workload"] == label)
-    assert releases in [{one["package"]: one["to"] for one in finding["culprits"]} for finding in found]
+    found = (finding for finding in findings.read(RESULTS.path) if finding.workload == label)
+    assert releases in [{one.package: one.after for one in finding.culprits} for finding in found]

@@ -55,8 +55,8 @@ class Fork:
         """By workload, the value and the sitting at each month."""
         found, user = {}, user or self.clone()
         user.chunkmark("nightly", "unpack")
-        for cell in ResultsFolder(user.folder / "results").cells("github"):
-            found.setdefault(cell.workload.label, {})[cell.stack[:7]] = cell.value, cell.note.sitting
+        for cell in ResultsFolder(user.folder / "results").read("github"):
+            found.setdefault(cell.workload.label, {})[cell.stack[:7]] = cell.value, cell.details.sitting
         return found
 
 
@@ -147,7 +147,7 @@ def test_a_quiet_night_and_a_planted_regression_that_is_reported_once(fork, gith
     assert night("2025-02-04", "last") == ""
     assert fork.commits() == ["Record the night of 2025-02-03", "Record the night of 2025-02-01", "Begin"]
     reader = fork.clone()
-    stored = findings.read(reader.folder / "results")
+    stored = [finding.as_dict() for finding in findings.read(reader.folder / "results")]
     assert [(f["workload"], f["follows"]) for f in stored] == [
         ("zeros.track_layers", "3.0.2"),
         ("zeros.track_sleeps", "3.0.2"),

@@ -105,11 +105,11 @@ def store(user):
 def test_a_sound_night_is_stored_and_an_earlier_one_cannot_cut_its_curves(store):
     assert store(sound_night()).problems == []
     assert archive.unpack(store.checkout, NAMES, OFFERED) == 6
-    assert {(c.stack, c.value, c.note.cores) for c in ResultsFolder(store.checkout.results).cells()} == {
+    assert {(c.stack, c.value, c.details.cores) for c in ResultsFolder(store.checkout.results).read()} == {
         ("2025-01-01", 2.0, 4),
         ("2025-02-01", 2.0, 4),
     }
-    assert findings.read(store.checkout.results) == [finding(follows=None)]
+    assert [one.as_dict() for one in findings.read(store.checkout.results)] == [finding(shared=True)]
     before, earlier = contents(store.checkout.root), sound_night()
     earlier["plan"] |= {"day": "2025-01-20", "months": [], "jobs": [CURVES]}
     earlier[CURVES] |= {"last": "2025-01-01", "sitting": "20250301T011700Z-abcd"}
@@ -162,6 +162,9 @@ EVIL = "chunkmark compare 2025-01-01 {} --bench '^indexing.Small.time_read$'"
         ((*FOUND, "check"), EVIL.format("'"), "another than the comparison"),
         ((*FOUND, "after"), "2024-01-01", "was not asked about"),
         ((*FOUND, "workload"), "other.time_it", "was not asked about"),
+        ((*FOUND, "version"), "0", "another version"),
+        ((*FOUND, "s3_url"), "s3://theirs", "wrongly"),
+        ((*FOUND, "note"), "hello", "Extra inputs"),
         ((*FOUND, "unit"), "bytes", "wrongly"),
         ((*FOUND, "verdict"), "better", "against its values"),
         ((*FOUND, "low"), None, "both its bounds"),

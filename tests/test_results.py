@@ -43,7 +43,7 @@ def save(folder, workload, outcome, month=1, sitting="one", rounds=2):
 
 
 def summary(folder):
-    return [(c.workload.params["p"], c.status, c.value, c.low, c.high) for c in folder.cells()]
+    return [(c.workload.params["p"], c.status, c.value, c.low, c.high) for c in folder.read()]
 
 
 def result_file(folder):
@@ -72,7 +72,7 @@ def test_only_finished_results_are_settled(folder):
     save(folder, A, TIMED, rounds=1)
     save(folder, B, Outcome("failed"))
     save(folder, THREE, TIMED)
-    assert [cell.is_settled for cell in folder.cells()] == [False, False, True]
+    assert [cell.is_settled for cell in folder.read()] == [False, False, True]
 
 
 def test_a_note_does_not_vouch_for_a_value_that_plain_asv_replaced(folder):
@@ -80,7 +80,7 @@ def test_a_note_does_not_vouch_for_a_value_that_plain_asv_replaced(folder):
     stored = json.loads(result_file(folder).read_text())
     stored["results"]["m.C.time_it"][0][0] = 3.5
     result_file(folder).write_text(json.dumps(stored))
-    assert [(cell.value, cell.note) for cell in folder.cells()] == [(3.5, None)]
+    assert [(cell.value, cell.details) for cell in folder.read()] == [(3.5, None)]
 
 
 def test_a_parameter_added_later_is_not_a_failure(folder):
@@ -103,7 +103,7 @@ def test_a_corrupt_file_is_named(folder, pattern, damage):
     save(folder, A, TIMED)
     (path := next(folder.path.glob(pattern))).write_bytes(damage)
     with pytest.raises(ChunkmarkError, match=f"{path.name} is corrupt"):
-        folder.cells()
+        folder.read()
 
 
 def test_a_full_disk_loses_nothing(folder, monkeypatch):
@@ -137,7 +137,7 @@ def test_a_journal_drops_a_torn_line_and_goes_on(tmp_path):
 
 def test_csv_has_the_contracts_columns_and_no_formula(folder):
     save(folder, A, Outcome("failed", message='=HYPERLINK("x"), and\nmore'))
-    text = export.as_csv(folder.cells())
+    text = export.as_csv(folder.read())
     assert text.startswith("stack,date,machine,benchmark,params,value,unit,low,high,status,")
     (row,) = csv.DictReader(io.StringIO(text))
     assert (row["stack"], json.loads(row["params"]), row["value"]) == ("2025-01-01", {"p": "a"}, "")
@@ -148,7 +148,7 @@ def test_lines_break_at_skips_failures_and_sittings(folder):
     months = [TIMED, TIMED, Outcome("failed"), TIMED, Outcome("skipped"), TIMED, TIMED]
     for month, outcome in enumerate(months, 1):
         save(folder, A, outcome, month, sitting="two" if month == 7 else "one")
-    assert [[cell.date.month for cell in line] for line in curves.lines(folder.cells())] == [
+    assert [[cell.date.month for cell in line] for line in curves.lines(folder.read())] == [
         [1, 2],
         [4],
         [6],

@@ -1,11 +1,10 @@
 """Which changes the dashboard lists, and which of them it says still stand."""
 
 import pytest
-from made_up import COUNTED, RELEASES, TIMED, cells, finding, histories
+from made_up import BENCHMARKS, COUNTED, RELEASES, TIMED, cells, finding, histories
 
-from chunkmark.errors import ChunkmarkError
 from chunkmark.model.network import Network
-from chunkmark.site import changes, placing, words
+from chunkmark.site import changes, dating, words
 
 FLAT = [1.0] * 12
 OLD, NEW = "a" * 40, "b" * 40
@@ -14,7 +13,7 @@ OLD, NEW = "a" * 40, "b" * 40
 def found(groups, findings=(), machine="box"):
     every = histories(*groups)
     history = next(one for one in every if one.machine == machine)
-    return changes.of_history(history, every, placing.place(findings, RELEASES), RELEASES)
+    return changes.of_history(history, every, dating.date_findings(findings, RELEASES, BENCHMARKS), RELEASES)
 
 
 def listed(*arguments, **options):
@@ -84,7 +83,7 @@ def test_a_suspicion_has_the_command_that_selects_its_workload_size_and_link():
         "chunkmark blame 2025-01..2025-02 --size full "
         "--bench '^xarray_workflow.Load.time_load..full....s3fs..$' --latency-ms 5"
     )
-    assert [str(move) for move in change.moves] == ["zarr 3.1.0 \N{RIGHTWARDS ARROW} 3.2.0"]
+    assert [words.both_versions(move) for move in change.moves] == ["zarr 3.1.0 \N{RIGHTWARDS ARROW} 3.2.0"]
 
 
 def test_no_step_is_seen_between_sittings_or_machines_or_in_a_floor():
@@ -135,7 +134,7 @@ def test_a_curve_cannot_refute_a_finding_that_is_smaller_than_its_noise():
 def test_a_release_newer_than_every_snapshot_undoes_a_regression():
     curve = cells(TIMED, [1] * 6 + [2] * 6)
     loss, gain = found([curve], [finding("3.12.0", "3.13.0", 0.51, 12, "2025-12-26")])
-    assert (loss.stands, loss.undone_by.moves[0].release, gain.day) == (False, "zarr 3.13.0", None)
+    assert (loss.stands, loss.undone_by.moves[0].after, gain.day) == (False, "3.13.0", None)
 
 
 def test_releases_undo_each_other_in_their_own_order_and_not_in_that_of_their_findings():
@@ -178,15 +177,21 @@ def test_a_machine_without_the_whole_curve_takes_a_findings_fate_from_one_that_h
         finding("3.7.0", "3.2.0", 2, 7, "2025-07-01+zarr==3.2.0"),
         finding("3.7.0", "3.6.0", 2, 7, 6),
         finding("3.7.0", "no version", 2, 7, "pins.txt"),
+        finding("3.6.0", "3.7.0", 2, 6, 7, version="0"),
+        finding("3.6.0", "3.7.0", 2, 6, 7, s3_url="s3://mine/x"),
+        finding("3.6.0", "3.7.0", 2, 6, 7, check="chunkmark compare a b --file indexing.py"),
     ],
-    ids=["another link", "an older release", "reversed", "no release"],
+    ids=["network", "older release", "reversed", "no release", "version", "bucket", "own file"],
 )
 def test_a_finding_that_is_no_part_of_this_history_is_left_out(stray):
     assert not listed([cells(TIMED, FLAT)], [stray])
 
 
-def test_a_finding_that_lacks_a_field_is_named():
-    damaged = finding("3.6.0", "3.7.0", 2, 6, 7)
-    del damaged["values"]
-    with pytest.raises(ChunkmarkError, match=r"findings\.jsonl is corrupt \(indexing.* lacks values\)"):
-        placing.place([damaged], RELEASES)
+def test_a_finding_without_a_version_explains_only_the_first_version_of_its_benchmark():
+    released = finding("3.6.0", "3.7.0", 2, 6, 7)
+    assert "version" not in released.as_dict()
+    raised = {TIMED: BENCHMARKS[TIMED] | {"version": "2"}}
+    assert [len(dating.date_findings([released], RELEASES, listed)) for listed in (BENCHMARKS, raised)] == [
+        1,
+        0,
+    ]

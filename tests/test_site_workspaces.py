@@ -1,6 +1,7 @@
 """The dashboard of other workspaces: empty, or with one snapshot, a second machine or hostile text."""
 
 import csv
+import shlex
 import shutil
 
 import pytest
@@ -109,7 +110,18 @@ def test_machines_sittings_and_hardware_are_kept_apart(workspace, browser):
 def test_names_and_messages_stay_text(workspace, browser):
     (odd,) = workloads_of([ODD])
     record(workspace, odd, [1.0, 3.0, HOSTILE], machine="<b>my box", cpu=HOSTILE)
-    hostile = finding(HOSTILE, "3.0.0", 3, 1, 2, workload=odd.label, check=HOSTILE, cpu=HOSTILE)
+    hostile = finding(
+        HOSTILE,
+        "3.0.0",
+        3,
+        1,
+        2,
+        workload=odd.label,
+        check=shlex.quote(HOSTILE),
+        shared=True,
+        benchmark=odd.name,
+        cpu=HOSTILE,
+    )
     findings.add(workspace.results, [hostile])
     build_pages(workspace)
     browser.open(workspace.html / "index.html", size=PHONE)

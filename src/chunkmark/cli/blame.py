@@ -41,7 +41,8 @@ def blame(workspace: Workspace, /, text: str, repo: str | None, top: int | None,
             search.run(tasks, top)
     remarks = notes(tasks)
     if given["as_json"]:
-        data = {"findings": search.findings, "unresolved": search.unresolved, "notes": remarks}
+        found = [finding.as_dict() for finding in search.findings]
+        data = {"findings": found, "unresolved": search.unresolved, "notes": remarks}
         click.echo(json.dumps(data, indent=1))
     elif given["markdown"]:
         text = report.blame_markdown(search.findings, search.unresolved, machine.in_words(network))

@@ -16,5 +16,5 @@ def export(workspace: Workspace, form: str) -> None:
     """Print a row for each stack and workload."""
     folders = (workspace.results, workspace.stack_results)
     click.echo(
-        _FORMATS[form]([cell for folder in folders for cell in ResultsFolder(folder).cells()]), nl=False
+        _FORMATS[form]([cell for folder in folders for cell in ResultsFolder(folder).read()]), nl=False
     )

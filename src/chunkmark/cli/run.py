@@ -11,7 +11,7 @@ from chunkmark.cli.table import table
 from chunkmark.errors import ChunkmarkError, StoppedError
 from chunkmark.history.run import Run, RunRequest
 from chunkmark.model.workload import workloads_of
-from chunkmark.results.timings import Cell, ResultsFolder
+from chunkmark.results.timings import ResultsFolder, StoredResult
 from chunkmark.runner import catalogue, machine
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
@@ -83,9 +83,9 @@ def run(
         raise ChunkmarkError(" ".join(problems))
 
 
-def _split_curves(cells: Iterable[Cell]) -> int:
+def _split_curves(cells: Iterable[StoredResult]) -> int:
     sittings = defaultdict(set)
     for cell in cells:
         if cell.status == "ok" and not cell.label:
-            sittings[cell.workload.label].add(cell.note and cell.note.sitting)
+            sittings[cell.workload.label].add(cell.details and cell.details.sitting)
     return sum(len(found) > 1 for found in sittings.values())

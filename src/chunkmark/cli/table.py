@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 from chunkmark.render.columns import columns
 from chunkmark.render.units import human
-from chunkmark.results.timings import Cell
+from chunkmark.results.timings import StoredResult
 
 _STACKS_A_BLOCK = 6
 
 
-def shown(cell: Cell) -> str:
+def shown(cell: StoredResult) -> str:
     return cell.status if cell.value is None else human(cell.value, cell.workload.benchmark["unit"])
 
 
-def table(cells: Sequence[Cell]) -> str:
+def table(cells: Sequence[StoredResult]) -> str:
     """A row for each workload and a column for each stack, in blocks that fit a screen."""
     texts = {(cell.workload.label, cell.stack): shown(cell) for cell in cells}
     labels = list(dict.fromkeys(label for label, _ in texts))

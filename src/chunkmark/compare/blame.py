@@ -12,10 +12,10 @@ from chunkmark.compare.comparison import Result, Rules, compare
 from chunkmark.compare.culprits import CulpritSearch, Narrowed, UnresolvedError
 from chunkmark.compare.curves import recorded_curves, survey
 from chunkmark.errors import InputError
+from chunkmark.model.finding import Finding, PackageChange
 from chunkmark.model.lock import Lock
 from chunkmark.model.network import Network
 from chunkmark.results import findings
-from chunkmark.results.findings import Finding
 from chunkmark.results.timings import ResultsFolder
 from chunkmark.runner import machine
 from chunkmark.runner.context import RunContext
@@ -116,7 +116,7 @@ class Blame:
         return suspects
 
     def _curves(self, tasks: Sequence[Task]) -> dict[Task, steps.Curve]:
-        cells = ResultsFolder(self._context.workspace.results).cells()
+        cells = ResultsFolder(self._context.workspace.results).read()
         recorded = recorded_curves(cells, self._locks, self._context.network)
         curves: dict[Task, steps.Curve] = {}
         for task in tasks:
@@ -248,27 +248,32 @@ def _finding(
     assert found
     threshold = [] if rules.threshold == Rules.threshold else ["--threshold", f"{rules.threshold * 100:g}"]
     stacks = (narrowed.before.name, narrowed.after.name)
-    return {
-        "benchmark": workload.name,
-        "params": workload.params,
-        "unit": workload.unit,
-        "before": ends[0].name,
-        "after": ends[1].name,
-        "ratio": found.ratio,
-        "verdict": result.verdict,
-        "culprits": [
-            {"package": name, "from": narrowed.before.version(name), "to": narrowed.after.version(name)}
+    return Finding(
+        benchmark=workload.name,
+        params=workload.params,
+        unit=workload.unit,
+        before=ends[0].name,
+        after=ends[1].name,
+        ratio=found.ratio,
+        verdict="worse" if result.verdict == "worse" else "better",
+        culprits=[
+            PackageChange(
+                package=name, before=narrowed.before.version(name), after=narrowed.after.version(name)
+            )
             for name in narrowed.packages
         ],
-        "low": found.low,
-        "high": found.high,
-        "values": [found.before, found.after],
-        "exact": found.exact,
-        "pairs": found.pairs,
-        "workload": workload.label,
-        "check": shlex.join(
+        low=found.low,
+        high=found.high,
+        values=(found.before, found.after),
+        exact=found.exact,
+        pairs=found.pairs,
+        workload=workload.label,
+        check=shlex.join(
             ["chunkmark", "compare", *stacks, *result.task.arguments, *network.arguments, *threshold]
         ),
-        "found": str(dates.today()),
+        found=dates.today(),
         **asdict(machine.conditions(network)),
-    }
+        version=workload.benchmark["version"],
+        s3_url=network.url,
+        s3_endpoint=network.endpoint,
+    )

@@ -8,7 +8,7 @@ from contextlib import closing
 from chunkmark.model.lock import Lock
 from chunkmark.model.network import Network
 from chunkmark.model.outcome import Outcome, combine
-from chunkmark.results.timings import Cell
+from chunkmark.results.timings import StoredResult
 from chunkmark.runner import machine, rounds
 from chunkmark.runner.context import RunContext
 from chunkmark.runner.runner import NoValueError
@@ -19,15 +19,17 @@ _ROUNDS = 2
 _SAMPLES = 3
 
 
-def recorded_curves(cells: Iterable[Cell], locks: Sequence[Lock], network: Network) -> dict[str, list[Cell]]:
+def recorded_curves(
+    cells: Iterable[StoredResult], locks: Sequence[Lock], network: Network
+) -> dict[str, list[StoredResult]]:
     """By workload, a curve over all these stacks from a single sitting; this machine's if there is one."""
-    sittings: defaultdict[tuple[bool, str, str, str], dict[str, Cell]] = defaultdict(dict)
+    sittings: defaultdict[tuple[bool, str, str, str], dict[str, StoredResult]] = defaultdict(dict)
     own = machine.default_name()
     for cell in cells:
         if cell.network == network:
             key = (
                 cell.machine == own,
-                cell.note.sitting if cell.note else "",
+                cell.details.sitting if cell.details else "",
                 cell.machine,
                 cell.workload.label,
             )

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from chunkmark.compare.comparison import Result
+from chunkmark.model.finding import Finding
 from chunkmark.model.lock import Lock
 from chunkmark.render.columns import columns
 from chunkmark.render.markdown import code
 from chunkmark.render.units import human
-from chunkmark.results.findings import Finding
 from chunkmark.runner.tasks import notes
 from chunkmark.stats.verdict import ERROR
 
@@ -129,19 +129,19 @@ def _result(result: Result) -> dict[str, Any]:
 
 def _change(finding: Finding) -> str:
     """As in "19 us -> 320 us, 16.8x slower (15.9 to 17.6)"."""
-    before, after = (_value(value, finding["unit"], finding["exact"]) for value in finding["values"])
-    ratio, low, high = finding["ratio"], finding["low"], finding["high"]
-    if not ratio or min(ratio, low) <= 0:
+    before, after = (_value(value, finding.unit, finding.exact) for value in finding.values)
+    ratio, low, high = finding.ratio, finding.low, finding.high
+    if not (ratio and low and high) or min(ratio, low) <= 0:
         return f"{before} -> {after}"
-    words = ("slower", "faster") if finding["unit"] == "seconds" else ("more", "less")
+    words = ("slower", "faster") if finding.unit == "seconds" else ("more", "less")
     if ratio < 1:
         ratio, low, high = 1 / ratio, 1 / high, 1 / low
-    bounds = "exact" if finding["exact"] else f"{_factor(low)} to {_factor(high)}"
-    return f"{before} -> {after}, {_factor(ratio)}x {words[finding['verdict'] == 'better']} ({bounds})"
+    bounds = "exact" if finding.exact else f"{_factor(low)} to {_factor(high)}"
+    return f"{before} -> {after}, {_factor(ratio)}x {words[finding.verdict == 'better']} ({bounds})"
 
 
 def cause(finding: Finding) -> str:
-    moves = (f"{c['package']} {_version(c['from'])} -> {_version(c['to'])}" for c in finding["culprits"])
+    moves = (f"{c.package} {_version(c.before)} -> {_version(c.after)}" for c in finding.culprits)
     return " with ".join(moves)
 
 
@@ -152,8 +152,8 @@ def _open_question(entry: Mapping[str, Any]) -> str:
 
 def blame_text(found: Sequence[Finding], unresolved: Sequence[Mapping[str, Any]]) -> str:
     blocks = [
-        f"{finding['workload']}, {finding['before']} to {finding['after']}\n"
-        f"  {_change(finding)}\n  cause: {cause(finding)}\n  check: {finding['check']}"
+        f"{finding.workload}, {finding.before} to {finding.after}\n"
+        f"  {_change(finding)}\n  cause: {cause(finding)}\n  check: {finding.check}"
         for finding in found
     ]
     blocks += [f"unresolved: {_open_question(entry)}" for entry in unresolved]
@@ -162,10 +162,10 @@ def blame_text(found: Sequence[Finding], unresolved: Sequence[Mapping[str, Any]]
 
 def blame_markdown(found: Sequence[Finding], unresolved: Sequence[Mapping[str, Any]], conditions: str) -> str:
     blocks = [
-        f"### {code(finding['workload'])} got {finding['verdict']} with {code(cause(finding))}\n\n"
-        f"{_change(finding)}, over {finding['pairs']} pairs of processes that differ in that alone. "
-        f"It lies between {code(finding['before'])} and {code(finding['after'])}. "
-        "To check it with Chunkmark:\n\n" + textwrap.indent(finding["check"], "    ", lambda line: True)
+        f"### {code(finding.workload)} got {finding.verdict} with {code(cause(finding))}\n\n"
+        f"{_change(finding)}, over {finding.pairs} pairs of processes that differ in that alone. "
+        f"It lies between {code(finding.before)} and {code(finding.after)}. "
+        "To check it with Chunkmark:\n\n" + textwrap.indent(finding.check, "    ", lambda line: True)
         for finding in found
     ]
     if unresolved:

@@ -11,7 +11,7 @@ from chunkmark.model.lock import Lock
 from chunkmark.model.network import Network
 from chunkmark.model.outcome import Outcome, combine
 from chunkmark.model.workload import Workload
-from chunkmark.results.timings import Cell, ResultsFolder
+from chunkmark.results.timings import ResultsFolder, StoredResult
 from chunkmark.runner import machine, rounds
 from chunkmark.runner.context import RunContext
 from chunkmark.runner.tasks import Source, Task
@@ -68,17 +68,17 @@ class Run:
             request.network.variables,
         ]
 
-    def _read(self) -> dict[Key, Cell]:
+    def _read(self) -> dict[Key, StoredResult]:
         cells = []
         for folder in map(ResultsFolder, set(map(self._workspace.results_of, self._request.locks))):
             folder.machine(self._request.machine)  # if it is corrupt, say so before any work
-            cells += folder.cells(self._request.machine)
+            cells += folder.read(self._request.machine)
         return {(c.identity, c.workload.label): c for c in cells if c.network == self._request.network}
 
     def _keys(self) -> list[Key]:
         return [(lock.identity, w.label) for w in self._request.workloads for lock in self._request.locks]
 
-    def run(self) -> list[Cell]:
+    def run(self) -> list[StoredResult]:
         """Measure, and return all the results that the request covers, including those recorded earlier."""
         if self._journal.resume():
             self._observer.say(f"going on with the interrupted run {self._journal.name}")
@@ -112,12 +112,12 @@ class Run:
     def _describe(self, key: Key) -> str:
         """Text that changes whenever the recorded result does. It is empty if there is none."""
         cell = self._recorded.get(key)
-        return f"{cell.note and cell.note.sitting} {cell.status} {cell.value}" if cell else ""
+        return f"{cell.details and cell.details.sitting} {cell.status} {cell.value}" if cell else ""
 
     def _was_measured_since(self, key: Key) -> bool:
         """Whether another run has recorded this result since the interrupted run began."""
         cell = self._recorded.get(key)
-        if cell is None or (cell.note and cell.note.sitting == self._journal.name):
+        if cell is None or (cell.details and cell.details.sitting == self._journal.name):
             return False
         return self._describe(key) != self._journal.due[key]
 
@@ -130,10 +130,11 @@ class Run:
         labels = {label for _, label in replaced}
         for key, cell in self._recorded.items():
             stays = key[1] in labels and key not in replaced
-            if stays and cell.note and cell.note.conditions != self._conditions:
+            if stays and cell.details and cell.details.conditions != self._conditions:
                 raise InputError(
-                    f"the machine {cell.machine!r} has {cell.workload.label} from {cell.note.cores} cores of "
-                    f"{cell.note.cpu}, but this is {self._conditions.cores} of {self._conditions.cpu}: "
+                    f"the machine {cell.machine!r} has {cell.workload.label} from {cell.details.cores} "
+                    f"cores of {cell.details.cpu}, but this is {self._conditions.cores} of "
+                    f"{self._conditions.cpu}: "
                     "choose another --machine, or measure all its snapshots again with --force."
                 )
 

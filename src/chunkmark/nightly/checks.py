@@ -3,13 +3,16 @@
 import re
 import shlex
 from collections.abc import Sequence
+from dataclasses import astuple
 from datetime import date
 
 from chunkmark.errors import InputError
+from chunkmark.model.finding import Finding
 from chunkmark.model.lock import Lock
+from chunkmark.model.network import Network
 from chunkmark.model.workload import Workload
 from chunkmark.nightly import shares
-from chunkmark.nightly.parcels import Changes, Curves, Found, Month, Unblamed
+from chunkmark.nightly.parcels import Changes, Curves, Month, Unblamed
 from chunkmark.stacks import dates, index
 from chunkmark.stacks.lock_file import parse_pins
 from chunkmark.stacks.requirements import Requirements
@@ -47,7 +50,7 @@ def changes(given: Changes, compared: Sequence[Workload], baseline: date, day: d
     workloads = {workload.label: workload for workload in compared}
     change = rf"\+(?:[a-z0-9-]+==[\w.!]+|git:{re.escape(repository)}@[0-9a-f]{{12}})"
     stack = re.compile(rf"{day}|{baseline}(?:{change})*")
-    entries: list[Found | Unblamed] = [*given.findings, *given.unblamed]
+    entries: list[Finding | Unblamed] = [*given.findings, *given.unblamed]
     for entry in entries:
         if entry.workload not in workloads or not stack.fullmatch(entry.after):
             raise InputError(f"it was not asked about {entry.workload!r} in {entry.after!r}.")
@@ -56,12 +59,16 @@ def changes(given: Changes, compared: Sequence[Workload], baseline: date, day: d
         expected = (workload.name, workload.params, workload.unit, str(baseline))
         if (found.benchmark, found.params, found.unit, found.before) != expected:
             raise InputError(f"it describes {found.workload!r} wrongly.")
+        if (found.latency_ms, found.bandwidth_mbps, found.s3_url, found.s3_endpoint) != astuple(Network()):
+            raise InputError(f"it describes the network of {found.workload!r} wrongly.")
+        if found.version != workload.benchmark["version"]:
+            raise InputError(f"it measured another version of {found.workload!r}.")
         if (found.values[1] > found.values[0]) != (found.verdict == "worse"):
             raise InputError(f"its verdict on {found.workload!r} goes against its values.")
         _command(found, workload, stack)
 
 
-def _command(found: Found, workload: Workload, stack: re.Pattern[str]) -> None:
+def _command(found: Finding, workload: Workload, stack: re.Pattern[str]) -> None:
     """People paste this into their shells, so it may be nothing but the comparison."""
     try:
         stacks = shlex.split(found.check)[2:4]

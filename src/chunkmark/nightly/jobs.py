@@ -15,15 +15,15 @@ from chunkmark.conformance import recording, records
 from chunkmark.conformance.report import totals
 from chunkmark.errors import ChunkmarkError, InputError
 from chunkmark.history.run import Observer, Run, RunRequest
+from chunkmark.model.finding import Finding
 from chunkmark.model.lock import Lock
 from chunkmark.model.network import Network
 from chunkmark.model.outcome import Outcome
 from chunkmark.model.workload import Workload, workloads_of
 from chunkmark.nightly import archive, shares
 from chunkmark.nightly import plan as planning
-from chunkmark.nightly.parcels import Changes, Curves, Found, Night, Plan, Point, Unblamed
+from chunkmark.nightly.parcels import Changes, CheckedFinding, Curves, Night, Plan, Point, Unblamed
 from chunkmark.render.markdown import code
-from chunkmark.results.findings import Finding
 from chunkmark.results.timings import ResultsFolder
 from chunkmark.runner import catalogue, machine
 from chunkmark.runner.context import RunContext, run_context
@@ -123,13 +123,13 @@ class Jobs:
                 self.night.put(job, Changes(findings=found, unblamed=unblamed))
         return report.blame_markdown(search.findings, search.unresolved, machine.in_words(_LINK))
 
-    def _found(self, stacks: Stacks, finding: Finding) -> Found:
+    def _found(self, stacks: Stacks, finding: Finding) -> CheckedFinding:
         follows = None
-        for culprit in finding["culprits"]:
-            if re.fullmatch(r"[0-9a-f]{40}", culprit["to"] or ""):
-                tag = stacks.repository(self.repository).last_release(culprit["to"])
+        for culprit in finding.culprits:
+            if culprit.after and culprit.is_commit:
+                tag = stacks.repository(self.repository).last_release(culprit.after)
                 follows = re.sub(r"^\D+", "", tag) if tag else None
-        return Found.model_validate_json(json.dumps(finding | {"follows": follows}))
+        return CheckedFinding.model_validate_json(json.dumps(finding.as_dict() | {"follows": follows}))
 
     def _conform(self, workspace: Workspace) -> str:
         records.take(records.folder(self.checkout), records.folder(workspace))

@@ -11,7 +11,9 @@ from typing import Annotated, Literal, Self, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
 from chunkmark.errors import InputError
+from chunkmark.model.finding import Finding, PackageChange
 from chunkmark.model.outcome import Status
+from chunkmark.results.jsonl import first_problem
 from chunkmark.stacks import dates
 from chunkmark.system.files import write_whole
 
@@ -83,43 +85,29 @@ class Curves(Form):
         return self
 
 
-class Culprit(Form):
-    model_config = ConfigDict(serialize_by_alias=True)
-
+class CheckedCulprit(Form, PackageChange):
     package: Package
-    old: Version | None = Field(alias="from")
-    to: Version | None
+    before: Version | None = Field(validation_alias="from", serialization_alias="from")
+    after: Version | None = Field(validation_alias="to", serialization_alias="to")
 
 
-class Found(Form):
-    """A finding, as `blame --json` gives it."""
+class CheckedFinding(Finding):
+    """A finding with limits on the fields that `checks` cannot compare with the repository."""
 
-    benchmark: Line
-    params: dict[Line, Line | int | float | bool | None]
-    unit: Line
-    before: Line
-    after: Line
+    model_config = Form.model_config
+
+    culprits: list[CheckedCulprit] = Field(min_length=1, max_length=50)
     ratio: Amount | None
-    verdict: Literal["better", "worse"]
-    culprits: list[Culprit] = Field(min_length=1, max_length=50)
-    low: float | None
-    high: float | None
     values: tuple[Amount, Amount]
-    exact: bool
     pairs: int = Field(gt=0)
-    workload: Line
+    after: Line
     check: Line
-    found: date
     cpu: Line
     cores: int = Field(gt=0, le=4096)
-    latency_ms: Amount
-    bandwidth_mbps: None
-    follows: Version | None = None  # where the culprit is a commit: the last release before it
+    follows: Version | None = None
 
     @model_validator(mode="after")
-    def _has_bounds_with_its_ratio(self) -> Self:
-        if len({bound is None for bound in (self.ratio, self.low, self.high)}) > 1:
-            raise ValueError("a ratio comes with both its bounds")
+    def _has_its_ratio_within_bounds(self) -> Self:
         if self.ratio and not (self.low or 0) <= self.ratio <= (self.high or 0):
             raise ValueError("the ratio lies outside its bounds")
         return self
@@ -135,7 +123,7 @@ class Unblamed(Form):
 
 
 class Changes(Form):
-    findings: list[Found] = Field(max_length=500)
+    findings: list[CheckedFinding] = Field(max_length=500)
     unblamed: list[Unblamed] = Field(max_length=500)
 
 
@@ -160,7 +148,7 @@ class Night:
         return read(self._file(job), form)
 
     def put(self, job: str, parcel: Form) -> None:
-        write_whole(self._file(job), parcel.model_dump_json())
+        write_whole(self._file(job), parcel.model_dump_json(by_alias=True))
 
     def _file(self, job: str) -> Path:
         return self.parcels / f"{job}.json"
@@ -172,6 +160,4 @@ def read(path: Path, form: type[Parcel]) -> Parcel:
     try:
         return form.model_validate_json(path.read_bytes())
     except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"]))[:200]
-        raise InputError(f"{path.name} is malformed at {place!r}: {first['msg']}.") from None
+        raise InputError(f"{path.name} is malformed {first_problem(error)}.") from None

@@ -13,9 +13,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from chunkmark.compare import report
+from chunkmark.model.finding import Finding
 from chunkmark.model.lock import Lock
 from chunkmark.model.workload import Workload
-from chunkmark.nightly.parcels import Changes, Found, Unblamed
+from chunkmark.nightly.parcels import Changes, Unblamed
 from chunkmark.render.markdown import code
 from chunkmark.render.units import human
 
@@ -38,17 +39,19 @@ def _key(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
 
 
-def _cause(found: Found) -> str:
-    return _key(*sorted((culprit.package, culprit.to or "") for culprit in found.culprits))
+def _cause(found: Finding) -> str:
+    return _key(*sorted((culprit.package, culprit.after or "") for culprit in found.culprits))
 
 
-def _keys(entry: Found | Unblamed, era: str) -> tuple[set[str], set[str]]:
+def _keys(entry: Finding | Unblamed, era: str) -> tuple[set[str], set[str]]:
     """Those that it looks up, and those that it leaves. An era is one release of zarr as the baseline."""
     reported, unblamed = _key("reported", entry.workload, era), _key("unblamed", entry.workload, era)
     if isinstance(entry, Unblamed):
         return {reported}, {reported, unblamed}
     own, other = ("commit", "release") if entry.follows else ("release", "commit")
-    starts = [(entry.workload, culprit.package, entry.follows or culprit.old) for culprit in entry.culprits]
+    starts = [
+        (entry.workload, culprit.package, entry.follows or culprit.before) for culprit in entry.culprits
+    ]
     return (
         {_cause(entry), unblamed, *(_key(other, *start) for start in starts)},
         {_cause(entry), reported, *(_key(own, *start) for start in starts)},
@@ -60,10 +63,10 @@ def to_open(
 ) -> Iterator[Issue]:
     era, known = baseline.pins.get("zarr", ""), set(known)
 
-    def is_new(entry: Found | Unblamed) -> bool:
+    def is_new(entry: Finding | Unblamed) -> bool:
         return not _keys(entry, era)[0] & known
 
-    def marked(title: str, text: str, entries: Sequence[Found | Unblamed]) -> Issue:
+    def marked(title: str, text: str, entries: Sequence[Finding | Unblamed]) -> Issue:
         keys = {key for entry in entries for key in _keys(entry, era)[1]}
         known.update(keys)
         more = f"{len(entries) - _MOST_SHOWN} more workloads are left out here.\n\n" * (
@@ -72,7 +75,7 @@ def to_open(
         note = "The nightly knows this issue by a hidden last line: close it rather than delete it."
         return Issue(title[:250], f"{text}\n\n{more}{note}\n\n<!-- chunkmark: {' '.join(sorted(keys))} -->")
 
-    by_cause: defaultdict[str, dict[str, Found]] = defaultdict(dict)
+    by_cause: defaultdict[str, dict[str, Finding]] = defaultdict(dict)
     for found in (found for parcel in parcels for found in parcel.findings if found.verdict == "worse"):
         by_cause[_cause(found)].setdefault(found.workload, found)
     for group in by_cause.values():
@@ -83,12 +86,12 @@ def to_open(
         yield marked(*_unblamed(entries, baseline, workloads), entries)
 
 
-def _what(entries: Sequence[Found | Unblamed]) -> str:
+def _what(entries: Sequence[Finding | Unblamed]) -> str:
     return entries[0].workload + (f" and {len(entries) - 1} more" if len(entries) > 1 else "")
 
 
-def _blamed(found: Sequence[Found]) -> tuple[str, str]:
-    rows = [finding.model_dump(mode="json") for finding in found[:_MOST_SHOWN]]
+def _blamed(found: Sequence[Finding]) -> tuple[str, str]:
+    rows = found[:_MOST_SHOWN]
     runners = " and ".join(sorted({f"{finding.cores} cores of {finding.cpu}" for finding in found}))
     return f"Regression with {report.cause(rows[0])}: {_what(found)}", report.blame_markdown(
         rows, [], runners

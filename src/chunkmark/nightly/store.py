@@ -11,7 +11,6 @@ from chunkmark.nightly import archive, checks, shares
 from chunkmark.nightly import plan as planning
 from chunkmark.nightly.parcels import Changes, Curves, Month, Night
 from chunkmark.results import findings
-from chunkmark.results.findings import Finding
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.system.git import GitError, git
 from chunkmark.workspace import Workspace
@@ -84,9 +83,9 @@ class Intake:
 
     def _store_findings(self, parcels: Sequence[Changes]) -> None:
         """A change that still stands is found again each night, and kept as it was first found."""
-        known = set(map(_identity, findings.read(self._checkout.results)))
-        found = [finding.model_dump(mode="json") for parcel in parcels for finding in parcel.findings]
-        if new := {_identity(f): f for f in reversed(found) if _identity(f) not in known}:
+        known = {finding.identity for finding in findings.read_shared(self._checkout.results)}
+        found = [one.model_copy(update={"shared": True}) for parcel in parcels for one in parcel.findings]
+        if new := {one.identity: one for one in reversed(found) if one.identity not in known}:
             findings.add(self._checkout.results, list(new.values()))
             self.stored.append(f"Add {len(new)} to the findings.")
 
@@ -96,10 +95,6 @@ class Intake:
         records.take(self._night.parcels / planning.CONFORM, folder)
         if before != [records.read(folder, part) for part in records.PARTS]:
             self.stored.append("Add to the conformance records.")
-
-
-def _identity(finding: Finding) -> tuple[object, ...]:
-    return finding["workload"], *sorted((c["package"], c["to"] or "") for c in finding["culprits"])
 
 
 def push(checkout: Path, title: str, lines: Sequence[str]) -> None:

@@ -7,14 +7,14 @@ from collections.abc import Iterable
 from typing import Any
 
 from chunkmark.render.spreadsheet import inert
-from chunkmark.results.timings import Cell
+from chunkmark.results.timings import StoredResult
 
 _CONTRACT = ("stack", "date", "machine", "benchmark", "params", "value", "unit", "low", "high", "status")
 _FROM_NOTE = ("message", "sitting", "rounds", "rounds_planned", "cpu", "cores")
 COLUMNS = (*_CONTRACT, *_FROM_NOTE, "latency_ms", "bandwidth_mbps", "s3_url", "lock")
 
 
-def row(cell: Cell) -> dict[str, Any]:
+def row(cell: StoredResult) -> dict[str, Any]:
     return {
         "stack": cell.stack,
         "date": cell.date.isoformat(),
@@ -26,7 +26,7 @@ def row(cell: Cell) -> dict[str, Any]:
         "low": cell.low,
         "high": cell.high,
         "status": cell.status,
-        **{name: getattr(cell.note, name, None) for name in _FROM_NOTE},
+        **{name: getattr(cell.details, name, None) for name in _FROM_NOTE},
         "latency_ms": cell.network.latency_ms,
         "bandwidth_mbps": cell.network.bandwidth_mbps,
         "s3_url": cell.network.url,
@@ -34,11 +34,11 @@ def row(cell: Cell) -> dict[str, Any]:
     }
 
 
-def as_json(cells: Iterable[Cell]) -> str:
+def as_json(cells: Iterable[StoredResult]) -> str:
     return json.dumps([row(cell) for cell in cells], indent=1) + "\n"
 
 
-def as_csv(cells: Iterable[Cell]) -> str:
+def as_csv(cells: Iterable[StoredResult]) -> str:
     text = io.StringIO()
     writer = csv.DictWriter(text, COLUMNS, lineterminator="\n")
     writer.writeheader()

@@ -1,41 +1,40 @@
-"""Findings, and their file: JSON Lines, since asv takes any `.json` in `results/` for its own."""
+"""The files of findings: `results/findings.jsonl`, and `results-own/findings.jsonl` for the user's own."""
 
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from chunkmark.errors import ChunkmarkError
+from chunkmark.model.finding import Finding
+from chunkmark.results import jsonl
 from chunkmark.system.files import write_whole
 
-FORMAT = 1
 FILE_NAME = "findings.jsonl"
+OWN_FOLDER = "results-own"
 
-Finding = dict[str, Any]  # as in the file, and in the output of `blame --json`
+
+def _file(results: Path, *, own: bool) -> Path:
+    return (results.with_name(OWN_FOLDER) if own else results) / FILE_NAME
 
 
 def read(results: Path) -> list[Finding]:
-    path = results / FILE_NAME
-    if not path.exists():
-        return []
-    try:
-        header, *rows = (json.loads(line) for line in path.read_text("utf-8-sig").split("\n") if line.strip())
-        if header["format"] > FORMAT:
-            raise ChunkmarkError(
-                f"{path} has format {header['format']}, from a later release: upgrade Chunkmark."
-            )
-        return sorted(rows, key=_key)
-    except (ValueError, LookupError, TypeError) as error:
-        raise ChunkmarkError(f"{path} is corrupt ({error!r}): restore it or move it away.") from error
+    """Every finding of the workspace that holds this results folder, including the user's own."""
+    return [finding for own in (False, True) for finding in jsonl.read(_file(results, own=own), Finding)]
+
+
+def read_shared(results: Path) -> list[Finding]:
+    """The findings that may be published. Chunkmark 0.1.0 put the user's own in the same file."""
+    return [finding for finding in jsonl.read(_file(results, own=False), Finding) if not finding.is_own]
 
 
 def add(results: Path, found: Sequence[Finding]) -> None:
-    """A finding replaces an earlier one of the same workload, stacks, culprits and conditions."""
-    kept = {_key(finding): finding for finding in (*read(results), *found)}
-    rows = [{"format": FORMAT}, *(kept[key] for key in sorted(kept))]
-    write_whole(results / FILE_NAME, "".join(json.dumps(row, separators=(",", ":")) + "\n" for row in rows))
-
-
-def _key(finding: Finding) -> str:
-    names = ("workload", "before", "after", "culprits", "cpu", "cores", "latency_ms", "bandwidth_mbps")
-    return json.dumps([finding[name] for name in names])
+    """Store findings. Each replaces those in its file that have its identity, and no other line changes."""
+    for own in (False, True):
+        path = _file(results, own=own)
+        stored = jsonl.read(path, Finding)
+        if new := {finding.identity: finding for finding in found if finding.is_own == own}:
+            if own:  # this keeps the folder out of whichever git repository it lies in
+                write_whole(path.with_name(".gitignore"), "*\n")
+            kept = [finding for finding in stored if finding.identity not in new]
+            records = [finding.as_dict() for finding in (*kept, *new.values())]
+            order = ("workload", "before", "after", "culprits")
+            jsonl.write(path, sorted(records, key=lambda record: json.dumps([record[key] for key in order])))

@@ -1,31 +1,32 @@
-"""What asv's result files cannot hold. Each has a sidecar of the same name, in JSON Lines."""
+"""Sidecars. Each of asv's result files has a `.jsonl` file beside it, for what asv's format cannot hold."""
 
-import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
-from chunkmark.errors import ChunkmarkError
+from pydantic import BaseModel, ConfigDict
+
 from chunkmark.model.conditions import Conditions
 from chunkmark.model.outcome import Status
+from chunkmark.results import jsonl
 
-FORMAT = 1
 
+class ResultDetails(BaseModel):
+    """One line of a sidecar: how and when one workload was measured."""
 
-@dataclass(frozen=True)
-class Note:
+    model_config = ConfigDict(frozen=True, extra="allow", ser_json_inf_nan="constants")
+
     workload: str  # the workload's label
-    version: str
+    version: str  # the benchmark's version
     status: Status
     message: str
-    sitting: str
+    sitting: str  # the name of the run
     rounds: int
     rounds_planned: int
     cpu: str
     cores: int
     latency_ms: float
     bandwidth_mbps: float | None
-    # The value in asv's file when this was written. If they differ, plain asv has measured it anew.
+    # The value in asv's file when this line was written. If they differ, plain asv has measured it again.
     value: float | None
 
     @property
@@ -33,19 +34,11 @@ class Note:
         return Conditions(self.cpu, self.cores, self.latency_ms, self.bandwidth_mbps)
 
 
-def read(path: Path) -> dict[str, Note]:
-    """Notes by workload. Raises ValueError, KeyError or TypeError if the file is damaged."""
-    if not path.exists():
-        return {}
-    lines = path.read_text(encoding="utf-8-sig").split("\n")
-    header, *rows = (json.loads(line) for line in lines if line.strip())
-    if header["format"] > FORMAT:
-        raise ChunkmarkError(
-            f"{path} has format {header['format']}, from a later release: upgrade Chunkmark."
-        )
-    return {row["workload"]: Note(**{field.name: row[field.name] for field in fields(Note)}) for row in rows}
+def read(result_file: Path) -> dict[str, ResultDetails]:
+    """The lines of a result file's sidecar, by the label of their workload."""
+    return {line.workload: line for line in jsonl.read(result_file.with_suffix(".jsonl"), ResultDetails)}
 
 
-def text(notes: Iterable[Note]) -> str:
-    rows = [{"format": FORMAT}, *(asdict(note) for note in sorted(notes, key=lambda note: note.workload))]
-    return "".join(json.dumps(row, separators=(",", ":")) + "\n" for row in rows)
+def write(result_file: Path, lines: Iterable[ResultDetails]) -> None:
+    ordered = sorted(lines, key=lambda line: line.workload)
+    jsonl.write(result_file.with_suffix(".jsonl"), (line.model_dump() for line in ordered))

@@ -7,7 +7,7 @@ import statistics
 import sysconfig
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -25,8 +25,8 @@ from chunkmark.model.lock import Lock
 from chunkmark.model.network import Network
 from chunkmark.model.outcome import Outcome, Status
 from chunkmark.model.workload import Benchmark, Workload
-from chunkmark.results import sidecar
-from chunkmark.results.sidecar import Note
+from chunkmark.results import jsonl, sidecar
+from chunkmark.results.sidecar import ResultDetails
 from chunkmark.runner import machine
 from chunkmark.system.files import naming, write_whole
 from chunkmark.system.programs import PYTHON_VERSION
@@ -35,7 +35,7 @@ ENVIRONMENT_TYPE = "snapshot"
 
 
 @dataclass(frozen=True)
-class Cell:
+class StoredResult:
     """One workload's result in one stack, on one machine and link."""
 
     date: date
@@ -47,7 +47,7 @@ class Cell:
     value: float | None
     low: float | None  # the quartiles of the samples
     high: float | None
-    note: Note | None  # None for what plain asv measured
+    details: ResultDetails | None  # None for what plain asv measured
     label: str = ""  # of a stack that is no snapshot
 
     @property
@@ -57,18 +57,13 @@ class Cell:
     @property
     def is_settled(self) -> bool:
         """False for what a later run should measure again: failures, and what lacks rounds."""
-        if self.status == "ok" and self.note:
-            return self.note.rounds >= self.note.rounds_planned
+        if self.status == "ok" and self.details:
+            return self.details.rounds >= self.details.rounds_planned
         return self.status != "failed"
 
 
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (util.UserError, ValueError, LookupError, TypeError, AttributeError) as error:
-        cause = " ".join(str(error).replace(f" '{path}'", "").split())
-        raise ChunkmarkError(f"{path} is corrupt ({cause}): restore it or move it away.") from error
+def _reading(path: Path) -> AbstractContextManager[None]:
+    return jsonl.reading(path, util.UserError)
 
 
 def _asv_text(data: Mapping[str, Any], api_version: int) -> str:
@@ -116,7 +111,7 @@ class ResultsFolder:
             path for path in self.path.glob(f"{machine_name}/*.json") if path.name != "machine.json"
         )
 
-    def cells(self, machine_name: str = "*") -> list[Cell]:
+    def read(self, machine_name: str = "*") -> list[StoredResult]:
         """Every result of the current version of a benchmark, without what never ran."""
         benchmarks = self.benchmarks()
         found = [cell for path in self._files(machine_name) for cell in _cells(path, benchmarks)]
@@ -150,9 +145,9 @@ class ResultsFolder:
         )
         with _reading(path):
             results.load_data(str(self.path))
-        notes = _notes(path)
+        notes = sidecar.read(path)
         for workload, outcome, facts in outcomes:
-            notes[workload.label] = Note(
+            notes[workload.label] = ResultDetails(
                 workload=workload.label,
                 version=workload.benchmark["version"],
                 status=outcome.status,
@@ -165,7 +160,7 @@ class ResultsFolder:
             text = (Path(staging) / relative).read_text(encoding="utf-8")
         # Notes go first. One without its value is ignored, whereas a value without its note would pass
         # for a finished result of plain asv.
-        write_whole(path.with_suffix(".jsonl"), sidecar.text(notes.values()))
+        sidecar.write(path, notes.values())
         write_whole(path, text)
 
 
@@ -192,14 +187,8 @@ def _add(results: Any, workload: Workload, outcome: Outcome) -> float | None:
     return float(value) if outcome.status == "ok" else None
 
 
-def _notes(result_file: Path) -> dict[str, Note]:
-    path = result_file.with_suffix(".jsonl")
-    with _reading(path):
-        return sidecar.read(path)
-
-
-def _cells(path: Path, benchmarks: Mapping[str, Benchmark]) -> Iterator[Cell]:
-    notes = _notes(path)
+def _cells(path: Path, benchmarks: Mapping[str, Benchmark]) -> Iterator[StoredResult]:
+    notes = sidecar.read(path)
     with _reading(path):
         results = Results.load(str(path), machine_name=path.parent.name)
         stack = (datetime.fromtimestamp(results.date / 1000, UTC).date(), results.commit_hash)
@@ -218,7 +207,7 @@ def _cells(path: Path, benchmarks: Mapping[str, Benchmark]) -> Iterator[Cell]:
                     note = None
                 # asv stores what was not selected as skipped, so only a note can vouch for a skip.
                 if choice in stored and (note or status != "skipped"):
-                    yield Cell(*stack, *place, workload, status, value, low, high, note, label)
+                    yield StoredResult(*stack, *place, workload, status, value, low, high, note, label)
 
 
 def _figures(

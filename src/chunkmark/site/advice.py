@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from chunkmark.model.workload import SIZES
-from chunkmark.results.timings import Cell
+from chunkmark.results.timings import StoredResult
 from chunkmark.site import headline
 from chunkmark.site.curves import Curve, History, sitting
 
@@ -121,7 +121,7 @@ class Option:
     name: str
     code: str
     curve: Curve
-    cell: Cell
+    cell: StoredResult
 
     @property
     def value(self) -> float:

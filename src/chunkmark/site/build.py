@@ -10,7 +10,7 @@ from chunkmark.conformance import page as conformance_page
 from chunkmark.render import pages
 from chunkmark.results import export, findings
 from chunkmark.results.timings import ResultsFolder
-from chunkmark.site import addresses, asv_site, charts, curves, headline, placing
+from chunkmark.site import addresses, asv_site, charts, curves, dating, headline
 from chunkmark.site.curves import History
 from chunkmark.site.machine_pages import MachinePages
 from chunkmark.site.releases import Releases
@@ -34,11 +34,13 @@ def build_pages(workspace: Workspace) -> Sequence[History]:
     """The front page's files. All is read first, so that a corrupt file leaves the last pages whole."""
     html, snapshots = workspace.html, Snapshots(workspace)
     releases = Releases(snapshots.all(), list(snapshots.requirements.since))
-    cells = ResultsFolder(workspace.results).cells()
+    cells = ResultsFolder(workspace.results).read()
     histories = curves.histories(cells, {lock.identity for lock in releases.locks.values()})
-    placed = placing.place(findings.read(workspace.results), releases)
+    dated = dating.date_findings(
+        findings.read_shared(workspace.results), releases, ResultsFolder(workspace.results).benchmarks()
+    )
     sources = Sources(workspace.benchmarks)
-    machines = {history: MachinePages(history, histories, placed, releases, sources) for history in histories}
+    machines = {history: MachinePages(history, histories, dated, releases, sources) for history in histories}
     with replacing(html / addresses.MACHINES) as staged:
         for history, machine in machines.items():
             (folder := staged / addresses.name(history)).mkdir()

@@ -11,13 +11,13 @@ from datetime import date
 
 from packaging.version import Version
 
+from chunkmark.model.finding import Finding, PackageChange
 from chunkmark.model.network import Network
 from chunkmark.model.workload import is_floor
-from chunkmark.results.findings import Finding
 from chunkmark.site import words
 from chunkmark.site.curves import THRESHOLD, WINDOW, Curve, History, level
-from chunkmark.site.placing import Placed
-from chunkmark.site.releases import Move, Releases
+from chunkmark.site.dating import DatedFinding
+from chunkmark.site.releases import Releases
 from chunkmark.stats import steps
 
 _REMNANT = 0.1  # of a step, on a log scale: a loss of 200 times is undone once less than 1.7 is left
@@ -30,7 +30,7 @@ class Change:
     before: float
     after: float
     day: date | None  # the first snapshot that has it, if any has
-    moves: Sequence[Move]  # the culprits or, for a suspicion, the tracked packages that moved
+    moves: Sequence[PackageChange]  # the culprits or, for a suspicion, the tracked packages that moved
     check: str
     finding: Finding | None = None
     stands: bool = True
@@ -90,26 +90,26 @@ def suspected(curve: Curve, network: Network, releases: Releases) -> Iterator[Ch
             yield Change(workload.label, workload.unit, *levels, days[right], moves, check)
 
 
-def _confirmed(placed: Placed) -> Change:
-    finding = placed.finding
-    before, after = finding["values"]
+def _confirmed(dated: DatedFinding) -> Change:
+    finding = dated.finding
+    before, after = finding.values
     return Change(
-        finding["workload"],
-        finding["unit"],
+        finding.workload,
+        finding.unit,
         before,
         after,
-        placed.day,
-        placed.culprits,
-        finding["check"],
+        dated.day,
+        finding.culprits,
+        finding.check,
         finding,
-        stands=not placed.is_overtaken,
+        stands=not dated.is_superseded,
     )
 
 
-def _order(change: Change) -> tuple[date, bool, list[Version], str]:
+def _order(change: Change) -> tuple[date, bool, list[Version], date]:
     """By snapshot; within one, or after the last, by release; then commits as they were found."""
-    found = change.finding["found"] if change.finding else ""
-    versions = [move.version for move in change.moves if move.version]
+    found = change.finding.found if change.finding else date.min
+    versions = [move.release for move in change.moves if move.release]
     return change.day or date.max, change.is_commit, [] if change.is_commit else versions, found
 
 
@@ -147,10 +147,10 @@ def _explains(finding: Change, step: Change, curve: Curve) -> bool:
 
 
 def of_workload(
-    curve: Curve | None, placed: Iterable[Placed], network: Network, releases: Releases
+    curve: Curve | None, dated: Iterable[DatedFinding], network: Network, releases: Releases
 ) -> list[Change]:
     """Oldest first."""
-    found = [_confirmed(one) for one in placed]
+    found = [_confirmed(one) for one in dated]
     if curve:
         found += [
             s for s in suspected(curve, network, releases) if not any(_explains(f, s, curve) for f in found)
@@ -160,19 +160,18 @@ def of_workload(
 
 
 def of_history(
-    history: History, others: Iterable[History], placed: Iterable[Placed], releases: Releases
+    history: History, others: Iterable[History], dated: Iterable[DatedFinding], releases: Releases
 ) -> list[Change]:
     """Largest first.
 
     A finding is a paired comparison, and holds beyond its machine. Whether it still stands is told by the
     longest curve of its workload, which may be another machine's.
     """
-    network = (history.network.latency_ms, history.network.bandwidth_mbps)
-    placed = [one for one in placed if (one.finding["latency_ms"], one.finding["bandwidth_mbps"]) == network]
+    dated = [one for one in dated if one.finding.network == history.network]
     peers = [history, *(other for other in others if other.network == history.network)]
     found: list[Change] = []
-    for label in dict.fromkeys([*history.curves, *(one.finding["workload"] for one in placed)]):
-        mine = [one for one in placed if one.finding["workload"] == label]
+    for label in dict.fromkeys([*history.curves, *(one.finding.workload for one in dated)]):
+        mine = [one for one in dated if one.finding.workload == label]
         own = history.curves.get(label)
         curves = [peer.curves[label] for peer in peers if label in peer.curves and peer.curves[label].points]
         witness = max(curves, key=lambda curve: (len(curve.points), max(curve.points)), default=own)

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 from typing import Any
 
-from chunkmark.results.timings import Cell
+from chunkmark.results.timings import StoredResult
 from chunkmark.site import curves, words
 from chunkmark.site.curves import Curve, History
 from chunkmark.site.headline import Panel
@@ -37,7 +37,7 @@ _MARGIN = timedelta(days=15)
 _WIDE_RANGE = 20  # a workload's own chart starts at 0, unless its values span such a factor
 
 
-def _point(cell: Cell, name: str, releases: Releases) -> Spec:
+def _point(cell: StoredResult, name: str, releases: Releases) -> Spec:
     text = cell.status if cell.value is None else words.value(cell.value, cell.workload.unit)
     zarr = releases.pinned(cell.date, "zarr") or "unknown"
     return {

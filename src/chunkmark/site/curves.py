@@ -10,7 +10,7 @@ from itertools import groupby
 
 from chunkmark.model.network import Network
 from chunkmark.model.workload import Workload
-from chunkmark.results.timings import Cell
+from chunkmark.results.timings import StoredResult
 from chunkmark.runner.machine import REFERENCE
 from chunkmark.stats import steps
 
@@ -22,12 +22,12 @@ THRESHOLD, COUNT_THRESHOLD = 0.2, 0.05  # the least change worth a reader's time
 _ENOUGH = 0.8  # of the values that the fullest history has, for another to lead
 
 
-def sitting(cell: Cell) -> Sitting:
+def sitting(cell: StoredResult) -> Sitting:
     """Plain asv records none, so its results count as one."""
-    return (cell.note.sitting, cell.note.cpu, cell.note.cores) if cell.note else ("", "", 0)
+    return (cell.details.sitting, cell.details.cpu, cell.details.cores) if cell.details else ("", "", 0)
 
 
-def lines(cells: Iterable[Cell]) -> Iterator[list[Cell]]:
+def lines(cells: Iterable[StoredResult]) -> Iterator[list[StoredResult]]:
     """Stretches that may be joined: one workload in one sitting, with no skip or failure between."""
     ordered = sorted(cells, key=lambda cell: (cell.workload.label, cell.date))
     for (_, status, _), line in groupby(ordered, lambda c: (c.workload.label, c.status, sitting(c))):
@@ -44,7 +44,7 @@ class Curve:
     """One workload on one machine and link."""
 
     workload: Workload
-    cells: Mapping[date, Cell]  # oldest first
+    cells: Mapping[date, StoredResult]  # oldest first
 
     @cached_property
     def sitting(self) -> Sitting | None:
@@ -93,7 +93,7 @@ class History:
     curves: Mapping[str, Curve]  # by the workload's label
 
     @cached_property
-    def cells(self) -> list[Cell]:
+    def cells(self) -> list[StoredResult]:
         return [cell for curve in self.curves.values() for cell in curve.cells.values()]
 
     @cached_property
@@ -110,12 +110,12 @@ class History:
         return [curve for curve in named if params.items() <= curve.workload.params.items()]
 
 
-def histories(cells: Iterable[Cell], locked: Collection[str]) -> Sequence[History]:
+def histories(cells: Iterable[StoredResult], locked: Collection[str]) -> Sequence[History]:
     """The front page's comes first: of those that are about complete, the one that reaches furthest.
 
     `locked` has the identities of the snapshots. A result that lost its lock yields to one that has it.
     """
-    grouped: defaultdict[tuple[str, Network], dict[str, dict[date, Cell]]] = defaultdict(dict)
+    grouped: defaultdict[tuple[str, Network], dict[str, dict[date, StoredResult]]] = defaultdict(dict)
     for cell in cells:
         months = grouped[cell.machine, cell.network].setdefault(cell.workload.label, {})
         if cell.date not in months or cell.identity in locked:
@@ -139,5 +139,5 @@ def histories(cells: Iterable[Cell], locked: Collection[str]) -> Sequence[Histor
     )
 
 
-def _curve(months: Mapping[date, Cell]) -> Curve:
+def _curve(months: Mapping[date, StoredResult]) -> Curve:
     return Curve(next(iter(months.values())).workload, dict(sorted(months.items())))

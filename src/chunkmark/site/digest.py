@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 
+from chunkmark.site import words
 from chunkmark.site.changes import Change
 from chunkmark.site.curves import History
 from chunkmark.site.table import message
@@ -26,7 +27,7 @@ def _groups(changes: Iterable[Change], hints: Sequence[Group] = ()) -> list[Grou
     """By month and, where they are known, by culprits. The newest come first."""
     grouped = defaultdict(list)
     for change in changes:
-        culprits = tuple(move.release for move in change.moves) if change.finding else ()
+        culprits = tuple(words.new_version(move) for move in change.moves) if change.finding else ()
         grouped[change.day or date.max, culprits].append(change)
     return [
         Group(grouped[key], [hint.largest for hint in hints if hint.largest.day == key[0]])

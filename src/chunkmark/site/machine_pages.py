@@ -7,7 +7,7 @@ from typing import Any
 from chunkmark.render import pages
 from chunkmark.site import addresses, advice, changes, charts, digest, headline, table, words
 from chunkmark.site.curves import COUNT_THRESHOLD, THRESHOLD, Curve, History
-from chunkmark.site.placing import Placed
+from chunkmark.site.dating import DatedFinding
 from chunkmark.site.releases import Releases
 from chunkmark.site.sources import Sources
 
@@ -19,7 +19,7 @@ class MachinePages:
         self,
         history: History,
         histories: Sequence[History],
-        findings: Sequence[Placed],
+        findings: Sequence[DatedFinding],
         releases: Releases,
         sources: Sources,
     ) -> None:

@@ -1,45 +1,14 @@
 """Which releases came with which snapshot."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import date
 from functools import cache
 from itertools import pairwise
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
+from chunkmark.model.finding import PackageChange
 from chunkmark.model.lock import Lock
-from chunkmark.site import words
-
-
-def as_version(text: str | None) -> Version | None:
-    try:
-        return None if text is None or words.is_commit(text) else Version(text)
-    except InvalidVersion:
-        return None
-
-
-@dataclass(frozen=True)
-class Move:
-    package: str
-    before: str | None
-    after: str | None
-
-    def __str__(self) -> str:
-        return f"{self.package} {words.version(self.before)} \N{RIGHTWARDS ARROW} {words.version(self.after)}"
-
-    @property
-    def release(self) -> str:
-        return f"{self.package} {words.version(self.after)}"
-
-    @property
-    def version(self) -> Version | None:
-        """The release that it moved to, unless that is a commit or nothing."""
-        return as_version(self.after)
-
-    @property
-    def is_commit(self) -> bool:
-        return words.is_commit(self.after or "")
 
 
 class Releases:
@@ -57,14 +26,14 @@ class Releases:
     def before(self, day: date) -> date | None:
         return max((other for other in self.locks if other < day), default=None)
 
-    def _moves(self, before: date, after: date, *, tracked: bool = True) -> list[Move]:
+    def _moves(self, before: date, after: date, *, tracked: bool = True) -> list[PackageChange]:
         """Of the tracked packages, in their order, or of the others. It takes both locks to know any."""
         if not self.knows(before, after):
             return []
         differing = self.locks[before].differences(self.locks[after])
         names = [n for n in self.tracked if n in differing] if tracked else differing
         return [
-            Move(name, self.pinned(before, name), self.pinned(after, name))
+            PackageChange(package=name, before=self.pinned(before, name), after=self.pinned(after, name))
             for name in names
             if (name in self.tracked) == tracked
         ]

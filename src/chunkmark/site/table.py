@@ -8,7 +8,7 @@ from datetime import date
 from typing import Any
 
 from chunkmark.model.workload import is_floor
-from chunkmark.results.timings import Cell
+from chunkmark.results.timings import StoredResult
 from chunkmark.site import addresses, words
 from chunkmark.site.curves import Curve, History, level, sitting
 from chunkmark.site.releases import Releases
@@ -17,8 +17,8 @@ from chunkmark.stats import steps
 SHADES = (1.5, 2.5, 10)  # the factors at which a change gets a stronger shade
 
 
-def message(cell: Cell) -> str:
-    return cell.note.message if cell.note else "plain asv keeps no message"
+def message(cell: StoredResult) -> str:
+    return cell.details.message if cell.details else "plain asv keeps no message"
 
 
 def shade(curve: Curve, day: date) -> int:

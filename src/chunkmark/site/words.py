@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from datetime import date
 
+from chunkmark.model.finding import Finding, PackageChange, is_commit
 from chunkmark.model.network import Network
 from chunkmark.render.units import human
-from chunkmark.results.findings import Finding
-from chunkmark.results.timings import Cell
+from chunkmark.results.timings import StoredResult
 
 TIMES = "\N{MULTIPLICATION SIGN}"
 _SAME = "no change"
@@ -76,14 +76,14 @@ def since(before: float, after: float, unit: str, day: date) -> str:
 
 def evidence(finding: Finding) -> str:
     """How sure a finding's factor is."""
-    where = cores(finding["cores"], finding["cpu"])
-    if finding["exact"]:
+    where = cores(finding.cores, finding.cpu)
+    if finding.exact:
         return "An exact count."
-    if not finding["low"] or finding["low"] <= 0:
-        return f"Over {finding['pairs']} pairs on {where}."
-    least, most = sorted((finding["low"], finding["high"]), reverse=finding["ratio"] < 1)
-    size = _percent if _magnitude(finding["ratio"]) < _SLIGHT else factor
-    return f"Between {size(least)} and {size(most)}, over {finding['pairs']} pairs on {where}."
+    if not (finding.ratio and finding.low and finding.high) or finding.low <= 0:
+        return f"Over {finding.pairs} pairs on {where}."
+    least, most = sorted((finding.low, finding.high), reverse=finding.ratio < 1)
+    size = _percent if _magnitude(finding.ratio) < _SLIGHT else factor
+    return f"Between {size(least)} and {size(most)}, over {finding.pairs} pairs on {where}."
 
 
 def tone(before: float, after: float, unit: str = "seconds") -> str:
@@ -93,20 +93,26 @@ def tone(before: float, after: float, unit: str = "seconds") -> str:
     return "worse" if after > before else "better"
 
 
-def version(text: str | None) -> str:
+def _version(text: str | None) -> str:
     return "absent" if text is None else text[:8] if is_commit(text) else text
 
 
-def is_commit(text: str) -> bool:
-    return len(text) == 40
+def new_version(change: PackageChange) -> str:
+    """As in "zarr 3.0.0"."""
+    return f"{change.package} {_version(change.after)}"
+
+
+def both_versions(change: PackageChange) -> str:
+    """As in "zarr 2.18.4 -> 3.0.0"."""
+    return f"{change.package} {_version(change.before)} \N{RIGHTWARDS ARROW} {_version(change.after)}"
 
 
 def cores(count: int, cpu: str) -> str:
     return f"{count} {'core' if count == 1 else 'cores'} of {cpu}"
 
 
-def hardware(cells: Iterable[Cell]) -> str:
-    kinds = sorted({cores(cell.note.cores, cell.note.cpu) for cell in cells if cell.note})
+def hardware(cells: Iterable[StoredResult]) -> str:
+    kinds = sorted({cores(cell.details.cores, cell.details.cpu) for cell in cells if cell.details})
     if len(kinds) > 2:
         return f"{len(kinds)} kinds of hardware"
     return " and ".join(kinds) or "unrecorded hardware"
