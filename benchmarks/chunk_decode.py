@@ -128,7 +128,7 @@ class PageCache(_Variant):
     version = "1"
     params = (SIZES, ("warm", "cold"))
     param_names = ("size", "cache")
-    skip_params = absent(*params)
+    skip_params = absent(*params, optional=["cold"])
     time_cache = _Variant.read
 
     def setup(self, size: str, cache: str) -> None:

@@ -41,7 +41,7 @@ class PipelineRead(_Read):
     version = "1"
     params = (PIPELINES,)
     param_names = ("pipeline",)
-    skip_params = absent(*params, needs="config")
+    skip_params = absent(*params, needs="config", optional=["fused"])
     time_read = _Read.read
 
     def setup(self, pipeline: str) -> None:
@@ -57,7 +57,7 @@ class PipelineWrite(Benchmark):
     version = "1"
     params = (PIPELINES,)
     param_names = ("pipeline",)
-    skip_params = absent(*params, needs="config")
+    skip_params = absent(*params, needs="config", optional=["fused"])
     repeat = (1, 10, 0.15)
 
     def setup(self, pipeline: str) -> None:
@@ -81,7 +81,10 @@ class RemotePipeline(_Read):
     version = "1"
     params = (PIPELINES,)
     param_names = ("pipeline",)
-    skip_params = (*absent(*params, needs="obstore"), *absent(["zarrs"], needs="zarrs-s3"))
+    skip_params = (
+        *absent(*params, needs="obstore", optional=["fused"]),
+        *absent(["zarrs"], needs="zarrs-s3"),
+    )
     time_read = _Read.read
 
     def setup(self, pipeline: str) -> None:

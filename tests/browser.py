@@ -9,6 +9,7 @@ PYTEST_DONT_REWRITE: tests also import this module.
 import os
 import secrets
 import socket
+import sys
 import threading
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
@@ -26,7 +27,9 @@ from chunkmark.storage.server import LOOPBACK
 from chunkmark.system import programs
 
 DESKTOP, PHONE = (1280, 900), (360, 740)
-_PACKAGES = ("firefox", "geckodriver", "gtk3", "alsa-lib", "dbus", "xorg-libxtst")
+# Firefox needs these libraries on Linux only. On macOS it uses the system's frameworks.
+_LINUX_LIBRARIES = ("gtk3", "alsa-lib", "dbus", "xorg-libxtst")
+_PACKAGES = ("firefox", "geckodriver", *(_LINUX_LIBRARIES if sys.platform == "linux" else ()))
 # Vega-Lite says this of every chart that fits its container and has a row for each category.
 _HARMLESS = 'WARN Dropping "fit-y" because spec has discrete height.'
 _UNFINISHED = ".chart:not(.drawn, [hidden] *), [aria-busy=true]"
@@ -158,7 +161,7 @@ def served(folder):
 def firefox(home):
     prefix = programs.prefix(*_PACKAGES)
     options = webdriver.FirefoxOptions()
-    options.binary_location = str(next(prefix.glob("bin/FirefoxApp/**/firefox")))
+    options.binary_location = str(next(prefix.glob("bin/Firefox*/**/firefox")))
     options.enable_bidi = True
     options.add_argument("--headless")
     # With the driver's path given, Selenium Manager is never run.

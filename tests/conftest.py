@@ -75,7 +75,7 @@ def offline_if_quick(pytestconfig, tmp_path_factory):
                 patch.setenv(name, value)
                 patch.setenv(name.upper(), value)
             patch.setenv("UV_DEFAULT_INDEX", f"{address}/simple")
-            patch.setenv("UV_OFFLINE", "1")
+            patch.setenv("UV_HTTP_RETRIES", "0")
             patch.setenv("CHUNKMARK_CACHE", str(tmp_path_factory.mktemp("empty cache")))
         yield
 

@@ -1,4 +1,6 @@
+import hashlib
 import re
+from dataclasses import replace
 from datetime import date
 
 import pytest
@@ -44,6 +46,19 @@ def test_identity_is_the_date_and_the_pins():
     assert one.identity == Lock(one.date, {"b": "2", "a": "1"}, {"a": "a reason"}).identity
     assert one.identity != Lock(date(2025, 2, 1), one.pins).identity
     assert one.identity != Lock(one.date, {"a": "1", "b": "3"}).identity
+
+
+def test_another_python_is_another_stack():
+    default = Lock(date(2025, 1, 1), {"a": "1"})
+    other = replace(default, python="3.13")
+    assert default.identity == hashlib.sha1(b"2025-01-01\na==1").hexdigest() == default.contents
+    assert default.identity not in (other.identity, other.contents)
+    assert "for Python 3.13." in other.text()
+
+
+def test_current_has_the_same_identity_under_any_python():
+    current = Lock(date(2025, 1, 1), {"a": "1"}, label="current", is_current=True, python="3.11")
+    assert current.identity == hashlib.sha1(b"current\na==1").hexdigest()
 
 
 def test_a_lock_survives_an_editor(tmp_path):

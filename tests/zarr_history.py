@@ -6,7 +6,6 @@ import subprocess
 import tarfile
 
 import pytest
-from pypi_simple import PYPI_SIMPLE_ENDPOINT, PyPISimple
 
 from chunkmark.stacks import index
 
@@ -41,7 +40,7 @@ def repository(tmp_path_factory):
         commits[message] = git("rev-parse", "HEAD")
 
     git("init", "--quiet")
-    with PyPISimple(index.chosen_url() or PYPI_SIMPLE_ENDPOINT) as client:
+    with index.client() as client:
         sdists = {file.filename: file for file in client.get_project_page("zarr").packages}
         for version in ("3.0.1", "3.0.2"):
             client.download_package(sdists[f"zarr-{version}.tar.gz"], folder.parent / "sdist.tar.gz")

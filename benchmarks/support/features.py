@@ -1,4 +1,7 @@
-"""What this stack lacks. Absence is decided by looking, never by catching what a workload raises."""
+"""The features that a stack may lack.
+
+Each is checked for directly. A workload that raises has failed, and is never taken for a missing feature.
+"""
 
 import importlib
 import importlib.util
@@ -23,7 +26,7 @@ def _is_at_least(package: str, *release: int) -> bool:
     return tuple(map(int, version(package).split(".")[: len(release)])) >= release
 
 
-_FEATURES: dict[object, Callable[[], bool]] = {
+_FEATURES: dict[str, Callable[[], bool]] = {
     "format-3": lambda: ZARR_3,
     "zarr-python": lambda: ZARR_3,  # as an implementation of format 3
     "sharded": lambda: ZARR_3,
@@ -39,10 +42,28 @@ _FEATURES: dict[object, Callable[[], bool]] = {
 }
 
 
-def absent(*params: Sequence[object], needs: str | None = None) -> list[tuple[object, ...]]:
-    """For `skip_params`: the choices that name a missing feature, or all if the one it `needs` is missing."""
+# A parameter value with one of these names can only mean that feature. The other features have everyday
+# names, such as "sharded" or "cold", which a benchmark may use for something else.
+_UNAMBIGUOUS = ("format-3", "zarr-python", "obstore", "zarrs", "direct-io", "icechunk", "datatree")
+
+
+def absent(
+    *params: Sequence[object], needs: str | None = None, optional: Sequence[str] = ()
+) -> list[tuple[object, ...]]:
+    """The choices of `params` that this stack cannot run, for a benchmark's `skip_params`.
+
+    If the stack lacks the feature in `needs`, that is every choice. Otherwise it is those with a value that
+    names a missing package or format, such as "obstore", or a missing feature listed in `optional`.
+    """
+    for feature in (*optional, *([] if needs is None else [needs])):
+        if feature not in _FEATURES:
+            raise ValueError(f"there is no feature {feature!r}: choose from {', '.join(_FEATURES)}.")
+    choices = list(itertools.product(*params))
+    if needs and not _FEATURES[needs]():
+        return choices
+    features = (*_UNAMBIGUOUS, *optional)
     return [
         choice
-        for choice in itertools.product(*params)
-        if not all(_FEATURES[word]() for word in (needs, *choice) if word in _FEATURES)
+        for choice in choices
+        if any(isinstance(value, str) and value in features and not _FEATURES[value]() for value in choice)
     ]

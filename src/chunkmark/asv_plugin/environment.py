@@ -13,6 +13,7 @@ from asv.environment import Environment
 
 from chunkmark.asv_plugin.errors import as_asv_error
 from chunkmark.asv_plugin.repo import SnapshotRepo
+from chunkmark.model.lock import DEFAULT_PYTHON
 from chunkmark.model.network import Network
 from chunkmark.model.workload import is_floor
 from chunkmark.results.timings import ENVIRONMENT_TYPE
@@ -23,7 +24,6 @@ from chunkmark.runner.worker_environment import (
     start_worker_environment,
 )
 from chunkmark.stacks.snapshots import Snapshots
-from chunkmark.system.programs import PYTHON_VERSION
 from chunkmark.workspace import Workspace
 
 # asv pickles environments and never closes them, so what must last lives here, until the process ends.
@@ -46,9 +46,9 @@ class SnapshotEnvironment(Environment):
     matches_python_fallback = False
 
     def __init__(self, conf: Any, python: str, requirements: Any, tagged_env_vars: Any) -> None:
-        if python != PYTHON_VERSION or requirements:
+        if python != DEFAULT_PYTHON or requirements:
             raise util.UserError(
-                f"a snapshot is Python {PYTHON_VERSION} and its lock; it takes nothing else."
+                f"a snapshot is Python {DEFAULT_PYTHON} and its lock; it takes nothing else."
             )
         self._requirements = requirements  # the base class reads it before it sets it
         super().__init__(conf, python, requirements, tagged_env_vars)
@@ -65,7 +65,7 @@ class SnapshotEnvironment(Environment):
 
     @classmethod
     def matches(cls, python: str) -> bool:
-        return python == PYTHON_VERSION
+        return python == DEFAULT_PYTHON
 
     def create(self) -> None:
         _take_turn(self._workspace)

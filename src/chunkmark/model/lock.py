@@ -7,6 +7,8 @@ from datetime import date
 from functools import cached_property
 from pathlib import Path
 
+DEFAULT_PYTHON = "3.12"  # the Python of every monthly snapshot
+
 
 @dataclass(frozen=True)
 class Commit:
@@ -26,7 +28,8 @@ class Lock:
     base: "Lock | None" = None
     changes: Mapping[str, str] = field(default_factory=dict)  # to the base, as written after a `+`
     commit: Commit | None = None  # installed in place of its package's pin
-    is_current: bool = False
+    is_current: bool = False  # the environment that Chunkmark itself runs in
+    python: str = DEFAULT_PYTHON
 
     @property
     def name(self) -> str:
@@ -68,10 +71,16 @@ class Lock:
 
     def _digest(self, first: str) -> str:
         lines = [first, *self.requirements, *([self.commit.hash] if self.commit else [])]
+        # The default Python is left out, so that the hashes of stored results stay valid. So is the Python of
+        # `current`, which has never been in its hash: the names of its result files tell Pythons apart.
+        if self.python != DEFAULT_PYTHON and not self.is_current:
+            lines.append(f"python {self.python}")
         return hashlib.sha1("\n".join(lines).encode()).hexdigest()
 
     def text(self) -> str:
-        snapshot = f"The newest stable releases uploaded before {self.name} 00:00 UTC, for Python 3.12."
+        snapshot = (
+            f"The newest stable releases uploaded before {self.name} 00:00 UTC, for Python {self.python}."
+        )
         lines = [f"# {' '.join(self.label.split()) or snapshot}"]
         for name, version in sorted(self.pins.items()):
             if name in self.held_back:

@@ -4,7 +4,6 @@ import itertools
 import json
 import math
 import statistics
-import sysconfig
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
@@ -29,7 +28,6 @@ from chunkmark.results import jsonl, sidecar
 from chunkmark.results.sidecar import ResultDetails
 from chunkmark.runner import machine
 from chunkmark.system.files import naming, write_whole
-from chunkmark.system.programs import PYTHON_VERSION
 
 ENVIRONMENT_TYPE = "snapshot"
 
@@ -132,7 +130,7 @@ class ResultsFolder:
         described = self.machine(machine_name) or machine.description(machine_name)
         self.describe(machine_name, described)
         tagged = {("nobuild", name): value for name, value in network.variables.items()}
-        python = sysconfig.get_python_version() if lock.is_current else PYTHON_VERSION
+        python = lock.python
         environment = get_env_name(ENVIRONMENT_TYPE, python, {}, tagged)
         relative = get_filename(machine_name, lock.identity, environment)
         path = self.path / relative

@@ -11,17 +11,32 @@ from functools import cached_property
 from pathlib import Path
 
 from packaging.utils import canonicalize_name, parse_wheel_filename
+from packaging.version import InvalidVersion, Version
 
 from chunkmark.errors import InputError
-from chunkmark.model.lock import Commit, Lock
+from chunkmark.model.lock import DEFAULT_PYTHON, Commit, Lock
 from chunkmark.stacks import dates, uv
 from chunkmark.stacks.environment import BuildError
 from chunkmark.system import cache, programs
 from chunkmark.system.files import locked
 from chunkmark.system.git import GitError, git
 
-_LAST_WORDS = 300  # characters
-_RELEASES = ("--match=*[0-9].[0-9]*", "--exclude=*[0-9]*[a-zA-Z]*")  # no pre-release, such as v3.0.0b1
+_REASON_LENGTH = 300  # the characters kept from the end of a failed build's output
+# Marks a wheel that was built without other packages' tags. One without it may have a wrong version.
+_VERSION_CHECKED = ".own-tags"
+
+
+def tagged_version(tag: str, package: str) -> Version | None:
+    """The version of `package` that a tag names, if it names one.
+
+    For zarr, `v3.3.0`, `3.3.0`, `zarr-v3.3.0` and `release/3.3.0` do. `zarr_metadata-v0.5.0` belongs to
+    another package in the same repository, and `before-3.0` is no release at all.
+    """
+    parts = re.fullmatch(r"(?:(.+?)[-_/@])??v?(\d+\.\d.*)", tag, re.IGNORECASE)
+    if parts and (not parts[1] or canonicalize_name(parts[1]) in (package, "release", "releases")):
+        with suppress(InvalidVersion):
+            return None if Version(parts[2]).local else Version(parts[2])
+    return None
 
 
 class Repository:
@@ -72,24 +87,44 @@ class Repository:
         return git("-C", self._path, "rev-list", *options, f"{start}..{end}").split()[:-1]
 
     def last_release(self, commit: str) -> str | None:
-        """The tag of the newest release before a commit; None if no tag is there."""
-        try:
-            return git("-C", self._path, "describe", "--tags", "--abbrev=0", *_RELEASES, f"{commit}^")
-        except GitError:
-            return None
+        """The tag of the package's nearest stable release before a commit, or None if there is none."""
+        tags = self._version_tags(commit)
+        stable = [f"--match={tag}" for tag, version in tags.items() if not version.is_prerelease]
+        with suppress(GitError):
+            if stable:
+                return git("-C", self._path, "describe", "--tags", "--abbrev=0", *stable, f"{commit}^")
+        return None
+
+    def _version_tags(self, commit: str) -> dict[str, Version]:
+        """The tags in a commit's history that name a version of the package at the repository's root."""
+        package = self._package(commit)
+        tags = git("-C", self._path, "tag", "--no-column", "--merged", commit).split()
+        return {tag: version for tag in tags if (version := tagged_version(tag, package))}
+
+    def _package(self, commit: str) -> str:
+        """The name in the commit's pyproject.toml, or "" if it gives none."""
+        with suppress(GitError, ValueError, KeyError):
+            settings = tomllib.loads(git("-C", self._path, "show", f"{commit}:pyproject.toml"))
+            return canonicalize_name(settings["project"]["name"])
+        return ""
 
     def build(self, commit: str, base: Lock) -> tuple[Commit, str]:
         """The commit as a wheel, which is kept in the cache, and its version."""
-        folder = cache.folder("commits") / commit
+        folder = cache.folder("commits") / (
+            commit if base.python == DEFAULT_PYTHON else f"{commit}-{base.python}"
+        )
         with locked(folder):
-            if not (folder / "built").exists():
+            if not (folder / "built" / _VERSION_CHECKED).exists():
                 cache.empty(folder)
                 try:
                     self._build(commit, base, folder / "staged")
                 except (uv.UvError, GitError) as error:
                     shutil.rmtree(folder / "staged", ignore_errors=True)
-                    reason = re.sub(r"(?<![\w/:])/\S+/", "", str(error).partition(" hint:")[0])[-_LAST_WORDS:]
+                    reason = re.sub(r"(?<![\w/:])/\S+/", "", str(error).partition(" hint:")[0])[
+                        -_REASON_LENGTH:
+                    ]
                     raise BuildError(f"the commit {commit[:12]} does not build: {reason}") from error
+                (folder / "staged" / _VERSION_CHECKED).touch()
                 (folder / "staged").rename(folder / "built")
         wheel = next((folder / "built").glob("*.whl"))
         package, version, *_ = parse_wheel_filename(wheel.name)
@@ -102,23 +137,25 @@ class Repository:
             git("-C", tree, "checkout", "--detach", commit)
             if (tree / ".gitmodules").exists():
                 git("-C", tree, "submodule", "update", "--init", "--recursive")
-            version = _stand_in_version(tree, base)
+            # A build takes its version from the nearest tag, so all but the package's own are removed here.
+            own_tags = self._version_tags(commit)
+            if others := set(git("-C", tree, "tag", "--no-column").split()) - set(own_tags):
+                git("-C", tree, "tag", "--delete", "--", *others)
+            version = None if own_tags else _stated_version(tree) or base.pins.get(self._package(commit))
             uv.call(
-                *("build", "--wheel", "--python", programs.python(), "--out-dir", target, tree),
+                *("build", "--wheel", "--python", programs.python(base.python), "--out-dir", target, tree),
                 f"--exclude-newer={dates.midnight(self.date(commit)):%Y-%m-%d}T23:59:59Z",
                 **({"SETUPTOOLS_SCM_PRETEND_VERSION": version} if version else {}),
             )
 
 
-def _stand_in_version(tree: Path, base: Lock) -> str | None:
-    """Without tags, as in a shallow clone, a build calls itself 0.1, and other packages then misjudge it."""
-    with suppress(GitError):
-        git("-C", tree, "describe", "--tags", "--match=*[0-9].[0-9]*")
-        return None
+def _stated_version(tree: Path) -> str | None:
+    """The version in an unpacked sdist's PKG-INFO.
+
+    Without tags, as in a shallow clone, a build would call itself 0.1, and packages that check its version
+    would take it for ancient. It is given this version instead, or else the one in the snapshot.
+    """
     with suppress(OSError):
         if stated := re.search(r"(?m)^Version: (\S+)", (tree / "PKG-INFO").read_text(errors="replace")):
             return stated[1]
-    with suppress(OSError, ValueError, KeyError):
-        project = tomllib.loads((tree / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-        return base.pins[canonicalize_name(project["name"])]
     return None

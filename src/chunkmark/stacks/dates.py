@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import UTC, date, datetime
 
 from chunkmark.errors import InputError
+from chunkmark.model.lock import DEFAULT_PYTHON
 
 FIRST = date(2024, 1, 1)
 
@@ -34,7 +35,8 @@ def parse(text: str) -> date:
     day = _read(text.strip())
     if day < FIRST:
         raise InputError(
-            f"no snapshot for {day}: the history starts at {FIRST}, the first that installs on Python 3.12."
+            f"no snapshot for {day}: the history starts at {FIRST}, "
+            f"the first that installs on Python {DEFAULT_PYTHON}."
         )
     if day > today():
         raise InputError(f"no snapshot for {day}: that is in the future (today is {today()} in UTC).")

@@ -1,6 +1,8 @@
 """One virtual environment a lock, in the cache."""
 
 import os
+import platform
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -11,8 +13,6 @@ from chunkmark.stacks import uv
 from chunkmark.stacks.requirements import Requirements
 from chunkmark.system import cache, programs
 from chunkmark.system.files import locked, write_whole
-
-_PACKAGES = f"lib/python{programs.PYTHON_VERSION}/site-packages"
 
 
 class BuildError(ChunkmarkError):
@@ -30,21 +30,47 @@ def build(lock: Lock, requirements: Requirements) -> Path:
         if _is_complete(path, tools):
             return python
         cache.empty(path)
-        # A user's own pins may include packages that have no wheel.
-        wheels = uv.wheels_only(but=requirements.sdists) if lock.is_snapshot else []
         try:
-            uv.call("venv", "--allow-existing", "--python", programs.python(), path)
-            if lock.base and _is_complete(_folder(lock.base), tools):
-                _share(_folder(lock.base) / _PACKAGES, path / _PACKAGES)
+            uv.call("venv", "--allow-existing", "--python", programs.python(lock.python), path)
+            if lock.base and lock.base.python == lock.python and _is_complete(_folder(lock.base), tools):
+                packages = f"lib/python{lock.python}/site-packages"
+                _link_files(_folder(lock.base) / packages, path / packages)
             # Without bytecode, and with PYTHONDONTWRITEBYTECODE set, each import would compile the stack.
             uv.call(
-                *("pip", "sync", "--python", str(python), "--compile-bytecode", *wheels, "-"),
+                *(
+                    "pip",
+                    "sync",
+                    "--python",
+                    str(python),
+                    "--compile-bytecode",
+                    *_wheel_options(lock, requirements),
+                    "-",
+                ),
                 feed=[*_installs(lock), *requirements.tools],
             )
         except uv.UvError as error:
-            raise BuildError(f"{lock.name} does not install: {error}") from error
+            raise BuildError(f"{lock.name} does not install: {_cause(error)}") from error
         write_whole(path / ".complete", tools)
     return python
+
+
+def _wheel_options(lock: Lock, requirements: Requirements) -> list[str]:
+    """A snapshot is installed from wheels, as its users got it. A user's own pins may have no wheels."""
+    if not lock.is_snapshot:
+        return []
+    wheels = uv.require_wheels(name for name in lock.pins if name not in requirements.sdists)
+    return [*wheels, *(f"--no-binary={name}" for name in requirements.sdists)]
+
+
+def _cause(error: uv.UvError) -> str:
+    if missing := re.search(r"(\S+==\S+) has no (usable )?wheels", str(error)):
+        return (
+            f"{missing[1]} has no wheel for this Python on {platform.system()} {platform.machine()}. "
+            "Choose another date, or measure on another platform."
+        )
+    if "Failed to build" in str(error):
+        return f"a package without a wheel failed to build, which needs a C compiler. {error}"
+    return str(error)
 
 
 def _folder(lock: Lock) -> Path:
@@ -63,7 +89,7 @@ def _installs(lock: Lock) -> list[str]:
     return [built.get(name, f"{name}=={version}") for name, version in lock.pins.items()]
 
 
-def _share(source: Path, target: Path) -> None:
+def _link_files(source: Path, target: Path) -> None:
     """Start from hard links to the base's files, so that only what differs is installed and compiled."""
     shutil.rmtree(target)
     shutil.copytree(source, target, symlinks=True, copy_function=os.link)

@@ -1,8 +1,6 @@
 """Release dates, from the package index that the user's own tools use."""
 
-import os
 import re
-import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -13,12 +11,12 @@ from packaging.version import InvalidVersion, Version
 from pypi_simple import PYPI_SIMPLE_ENDPOINT, NoSuchProjectError, PyPISimple, UnsupportedContentTypeError
 
 from chunkmark.errors import ChunkmarkError, InputError
-from chunkmark.system import processes
+from chunkmark.stacks import user_settings
 
 
 class UnreachableIndexError(ChunkmarkError):
     def __init__(self, cause: str) -> None:
-        message = f"cannot reach the package index {chosen_url() or PYPI_SIMPLE_ENDPOINT} ({cause})"
+        message = f"cannot reach the package index {_name_and_url()[1]} ({cause})"
         super().__init__(re.sub(r"//[^/@\s]+@", "//", message) + ": check the network and index settings.")
 
 
@@ -50,23 +48,29 @@ def between(package: str, start: str, end: str) -> list[str]:
     return found if Version(start) == high else found[::-1]
 
 
-@cache
-def chosen_url() -> str | None:
-    """The index that the user has set for uv or pip, if any."""
-    for variable in ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL"):
-        if url := os.environ.get(variable):
-            return url
-    asked = processes.run([sys.executable, "-m", "pip", "config", "list"])
-    setting = re.search(r"^(?:global|install)\.index-url='(.+)'$", asked.stdout, re.MULTILINE)
-    return setting[1] if setting else None
+def _name_and_url() -> tuple[str, str]:
+    chosen = user_settings.variables().get("UV_DEFAULT_INDEX", PYPI_SIMPLE_ENDPOINT)
+    named = re.fullmatch(r"([\w.-]+)=(.+)", chosen)
+    return (named[1], named[2]) if named else ("", chosen)
+
+
+def client() -> PyPISimple:
+    """A client for the index that uv is given, with the same credentials and proxy."""
+    (name, url), env = _name_and_url(), user_settings.variables()
+    prefix = f"UV_INDEX_{re.sub('[.-]', '_', name.upper())}"
+    login = (env.get(f"{prefix}_USERNAME", ""), env.get(f"{prefix}_PASSWORD", ""))
+    simple = PyPISimple(url, auth=login if any(login) else None)
+    if not requests.utils.should_bypass_proxies(url, env.get("NO_PROXY")):
+        simple.s.proxies = {scheme: env.get(f"{scheme.upper()}_PROXY", "") for scheme in ("http", "https")}
+    return simple
 
 
 @cache
 def releases(package: str) -> tuple[Release, ...]:
     """Each release, dated by its first file."""
     try:
-        with PyPISimple(chosen_url() or PYPI_SIMPLE_ENDPOINT) as client:
-            files = client.get_project_page(package, timeout=30).packages
+        with client() as simple:
+            files = simple.get_project_page(package, timeout=30).packages
     except NoSuchProjectError:
         raise InputError(f"the package index has no package named {package!r}.") from None
     except (requests.RequestException, UnsupportedContentTypeError) as error:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sysconfig
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -15,7 +16,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from chunkmark.errors import InputError
-from chunkmark.model.lock import Lock
+from chunkmark.model.lock import DEFAULT_PYTHON, Lock
 from chunkmark.stacks import dates, index, pins_file, resolve, swap, uv
 from chunkmark.stacks.commits import Repository
 from chunkmark.stacks.snapshots import Snapshots
@@ -96,7 +97,9 @@ class Stacks:
         first, *changes = _PLUS.split(text)
         if changes:
             lock = self.get(first)
-            return self._with(text, lock.base or lock, [*lock.changes.values(), *changes])
+            # A changed `current` is built anew, and with the default Python like any other stack.
+            base = replace(lock, python=DEFAULT_PYTHON) if lock.is_current else lock.base or lock
+            return self._with(text, base, [*lock.changes.values(), *changes])
         if text.lower().startswith("git:"):
             repository, commit = self._revision(text)
             return self._with(text, self.snapshot(repository.date(commit)), [text])
@@ -116,7 +119,8 @@ class Stacks:
             is_release = not package.read_text("direct_url.json")
             if name and (is_release or name in self.snapshots.requirements.since):
                 pins[str(name)] = package.version
-        return Lock(dates.today(), self._without_tools(pins), label="current", is_current=True)
+        python = sysconfig.get_python_version()
+        return Lock(dates.today(), self._without_tools(pins), label="current", is_current=True, python=python)
 
     def _without_tools(self, pins: Mapping[str, str]) -> dict[str, str]:
         tools = {swap.name_of(Requirement(tool)) for tool in self.snapshots.requirements.tools}
@@ -141,7 +145,7 @@ class Stacks:
                 day = index.uploaded(requirements.leader, version).date()
         months = dates.months(dates.FIRST, dates.today())
         base = self.snapshot(next((month for month in months if month > day), months[-1]))
-        return Lock(base.date, self._without_tools(swap.alone(base, wanted, requirements)), label=text)
+        return Lock(base.date, self._without_tools(swap.only(base, wanted, requirements)), label=text)
 
     def _revision(self, text: str) -> tuple[Repository, str]:
         source, _, revision = text[len("git:") :].rpartition("@")
@@ -163,8 +167,10 @@ class Stacks:
                 built[commit.package] = version
                 wanted.append(Requirement(f"{commit.package} @ {commit.wheel.as_uri()}"))
             written[swap.name_of(wanted[-1])] = change
-        pins = self._without_tools(swap.worker_env(base, wanted, self.snapshots.requirements)) | built
-        return Lock(base.date, pins, label=label, base=base, changes=written, commit=commit)
+        pins = self._without_tools(swap.change(base, wanted, self.snapshots.requirements)) | built
+        return Lock(
+            base.date, pins, label=label, base=base, changes=written, commit=commit, python=base.python
+        )
 
 
 def _requirement(text: str) -> Requirement:

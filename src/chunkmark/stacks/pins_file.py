@@ -9,15 +9,17 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from chunkmark.errors import InputError
-from chunkmark.system.programs import PYTHON_VERSION
+from chunkmark.model.lock import DEFAULT_PYTHON
 
 _MOST_BYTES = 2_000_000
 _MOST_DEPTH = 10
-_MARKERS = {"python_version": PYTHON_VERSION, "python_full_version": f"{PYTHON_VERSION}.0"}
 
 
-def read(path: Path, tracked: Collection[str], say: Callable[[str], None]) -> list[Requirement]:
+def read(
+    path: Path, tracked: Collection[str], say: Callable[[str], None], python: str = DEFAULT_PYTHON
+) -> list[Requirement]:
     """Its requirements that the package index can serve. What is left out is said."""
+    markers = {"python_version": python, "python_full_version": f"{python}.0"}
     wanted = []
     for place, line in _lines(path, 0):
         requirement = None if line.startswith("-") else _parse(line, place)
@@ -30,7 +32,7 @@ def read(path: Path, tracked: Collection[str], say: Callable[[str], None]) -> li
                     "or name the stack as `current` or git:PATH_OR_URL@REV."
                 )
             say(f"note: {place} is left out, as it names no release.")
-        elif not requirement.marker or requirement.marker.evaluate(_MARKERS):
+        elif not requirement.marker or requirement.marker.evaluate(markers):
             requirement.marker = None
             wanted.append(requirement)
     if not wanted:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from datetime import date, datetime, timedelta
 
 from chunkmark.errors import ChunkmarkError, InputError
-from chunkmark.model.lock import Lock
+from chunkmark.model.lock import DEFAULT_PYTHON, Lock
 from chunkmark.stacks import dates, index, uv
 from chunkmark.stacks.lock_file import parse_pins
 from chunkmark.stacks.requirements import Requirements
@@ -23,35 +23,35 @@ _PLATFORMS = ("x86_64-manylinux_2_28", "aarch64-apple-darwin")
 _MOST_STEPS_BACK = 12  # further back lies a fallback that nobody would have wanted
 
 
-def snapshot(day: date, requirements: Requirements) -> Lock:
+def snapshot(day: date, requirements: Requirements, python: str = DEFAULT_PYTHON) -> Lock:
     try:
-        return _as_of(dates.midnight(day), requirements, {})
+        return _as_of(dates.midnight(day), requirements, {}, python)
     except uv.UvError as error:
         raise ChunkmarkError(f"the snapshot of {day} does not resolve: {error}") from error
 
 
-def release(package: str, version: str, requirements: Requirements) -> Lock:
+def release(package: str, version: str, requirements: Requirements, python: str = DEFAULT_PYTHON) -> Lock:
     """This release, with all else as of its upload, or as of the first snapshot if it is older."""
     moment = max(index.uploaded(package, version) + timedelta(seconds=1), dates.midnight(dates.FIRST))
     with suppress(uv.ConflictError):
-        return _as_of(moment, requirements, {package: version})
+        return _as_of(moment, requirements, {package: version}, python)
     try:  # its wheels, or the release of a package coupled to it, may have come hours later
-        return _as_of(moment + timedelta(days=1), requirements, {package: version})
+        return _as_of(moment + timedelta(days=1), requirements, {package: version}, python)
     except uv.ConflictError as error:
         raise InputError(f"{package}=={version} cannot be installed as of its upload: {error}") from error
 
 
-def _as_of(moment: datetime, requirements: Requirements, given: Pins) -> Lock:
+def _as_of(moment: datetime, requirements: Requirements, given: Pins, python: str) -> Lock:
     candidates = {name: [version] for name, version in given.items()}
     for name in requirements.tracked(moment.date()):
         candidates.setdefault(name, list(map(str, index.stable_before(index.releases(name), moment))))
     pins, held_back = choose(
         candidates,
         requirements.bad_uploads,
-        lambda pins: _solve(pins, moment, requirements.sdists),
+        lambda pins: _solve(pins, moment, requirements.sdists, python),
         optional=[name for name in requirements.optional if given and name not in given],
     )
-    return Lock(moment.date(), pins, held_back)
+    return Lock(moment.date(), pins, held_back, python=python)
 
 
 def choose(
@@ -94,12 +94,12 @@ def _plain(reason: str) -> str:
     return re.sub(r"\S+://\S+", "(address)", reason)
 
 
-def _solve(pins: Pins, moment: datetime, sdists: Sequence[str]) -> Pins:
+def _solve(pins: Pins, moment: datetime, sdists: Sequence[str], python: str) -> Pins:
     """Complete these pins into one set that installs on every platform."""
     for platform in _PLATFORMS:
         printed = uv.call(
             *("pip", "compile", "-", "--no-annotate", "--no-header"),
-            *("--python", programs.python(), "--python-platform", platform),
+            *("--python", programs.python(python), "--python-platform", platform),
             f"--exclude-newer={moment:%Y-%m-%dT%H:%M:%SZ}",
             *uv.wheels_only(but=sdists),
             feed=(f"{name}=={version}" for name, version in pins.items()),

@@ -32,7 +32,7 @@ def exact(wanted: Requirement) -> str | None:
     return next((version for version in pinned if "*" not in version), None)
 
 
-def worker_env(base: Lock, wanted: Sequence[Requirement], requirements: Requirements) -> Pins:
+def change(base: Lock, wanted: Sequence[Requirement], requirements: Requirements) -> Pins:
     """The base with these requirements met. Packages move only if they must, and zarr only if it is named.
 
     A package that is given by a URL has no pin in the answer.
@@ -56,7 +56,7 @@ def worker_env(base: Lock, wanted: Sequence[Requirement], requirements: Requirem
     return pins
 
 
-def alone(base: Lock, wanted: Sequence[Requirement], requirements: Requirements) -> Pins:
+def only(base: Lock, wanted: Sequence[Requirement], requirements: Requirements) -> Pins:
     """Only these requirements and what they depend on. Those that are no pins get the newest, as from pip."""
     resolver = _Resolver(base, wanted, requirements)
     if not all(map(exact, wanted)):
@@ -67,6 +67,7 @@ def alone(base: Lock, wanted: Sequence[Requirement], requirements: Requirements)
 class _Resolver:
     def __init__(self, base: Lock, wanted: Sequence[Requirement], requirements: Requirements) -> None:
         self._wanted = wanted
+        self._python = base.python
         self._tracked = list(requirements.since)
         named = set(map(name_of, wanted))
         self._preferred = {name: version for name, version in base.pins.items() if name not in named}
@@ -89,8 +90,8 @@ class _Resolver:
             output.write_text("".join(f"{name}=={version}\n" for name, version in self._preferred.items()))
             uv.call(
                 *("pip", "compile", "-", "--no-annotate", "--no-header", "--output-file", output),
-                *("--python", programs.python(), f"--exclude-newer={moment:%Y-%m-%dT%H:%M:%SZ}"),
-                *uv.wheels_for(self._tracked),
+                *("--python", programs.python(self._python), f"--exclude-newer={moment:%Y-%m-%dT%H:%M:%SZ}"),
+                *uv.require_wheels(self._tracked),
                 feed=[*map(str, self._wanted), *others],
             )
             pins = parse_pins(re.sub(r"(?m)^\S+ @ .*$", "", output.read_text()), "uv's answer")

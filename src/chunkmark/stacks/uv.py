@@ -1,6 +1,6 @@
 """Calling uv, and reading why it failed."""
 
-import os
+import platform
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,13 +8,9 @@ from pathlib import Path
 from uv import find_uv_bin
 
 from chunkmark.errors import ChunkmarkError
-from chunkmark.stacks import index
+from chunkmark.stacks import index, user_settings
 from chunkmark.system import cache, processes
 
-# These would change what a date resolves to, or where it is installed.
-_IGNORED_SETTINGS = re.compile(
-    r"UV_(CONSTRAINT|OVERRIDE|EXCLUDE.*|RESOLUTION|PRERELEASE|PYTHON|SYSTEM_PYTHON)"
-)
 # multidict 6.0.4, which has no wheel for Python 3.12, trips checks that newer compilers make fatal.
 _LENIENT_C = "-Wno-error=int-conversion -Wno-error=incompatible-pointer-types"
 
@@ -28,23 +24,25 @@ class ConflictError(UvError):
 
 
 def wheels_only(but: Iterable[str]) -> list[str]:
+    """The options that require wheels of all packages but these, which are built from source."""
     return ["--only-binary=:all:", *(f"--no-binary={name}" for name in but)]
 
 
-def wheels_for(packages: Iterable[str]) -> list[str]:
-    return [f"--only-binary={name}" for name in packages]
+def require_wheels(packages: Iterable[str]) -> list[str]:
+    """The options that require wheels of these packages on this machine.
+
+    On Arm Linux numcodecs is exempt. It has no wheel there before 0.16, and a C compiler can build it.
+    """
+    is_arm_linux = (platform.system(), platform.machine()) == ("Linux", "aarch64")
+    return [f"--only-binary={name}" for name in packages if not (is_arm_linux and name == "numcodecs")]
 
 
 def call(*arguments: str | Path, feed: Iterable[str] = (), **variables: str) -> str:
-    downloads = cache.folder("uv-packages")
-    env = {name: value for name, value in os.environ.items() if not _IGNORED_SETTINGS.fullmatch(name)}
-    env |= {"UV_CACHE_DIR": str(downloads), "CFLAGS": f"{env.get('CFLAGS', '')} {_LENIENT_C}", **variables}
-    if url := index.chosen_url():
-        env["UV_DEFAULT_INDEX"] = url
-    command = [find_uv_bin(), "--quiet", "--color=never", *arguments]
-    done = processes.run(
-        command, "\n".join(feed), env=env, cwd=cache.root()
-    )  # away from any project's settings
+    """Run uv with the lines of `feed` as its input and these extra variables. Returns what it printed."""
+    env = user_settings.variables() | variables
+    env["CFLAGS"] = f"{env.get('CFLAGS', '')} {_LENIENT_C}"
+    options = ("--quiet", "--color=never", "--no-config", f"--cache-dir={cache.folder('uv-packages')}")
+    done = processes.run([find_uv_bin(), *options, *arguments], "\n".join(feed), env=env, cwd=cache.root())
     if done.returncode == 0:
         return done.stdout
     reason = " ".join(re.sub(r"[×╰─▶├│]|^error:", " ", done.stderr).split())  # noqa: RUF001

@@ -8,12 +8,10 @@ from chunkmark.errors import ChunkmarkError
 from chunkmark.system import cache
 from chunkmark.system.files import locked
 
-PYTHON_VERSION = "3.12"
 
-
-def python() -> Path:
-    """The interpreter of every stack."""
-    return prefix(f"python={PYTHON_VERSION}") / "bin" / "python"
+def python(version: str) -> Path:
+    """The interpreter of a Python version such as "3.12"."""
+    return prefix(f"python={version}") / "bin" / "python"
 
 
 def minio() -> Path:
