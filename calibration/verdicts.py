@@ -12,6 +12,7 @@ from collections import Counter
 from pathlib import Path
 
 from chunkmark.compare.comparison import Rules, compare
+from chunkmark.compare.sampler import LiveSampler
 from chunkmark.model.network import Network
 from chunkmark.runner.context import run_context
 from chunkmark.runner.runner import Side
@@ -32,7 +33,7 @@ def main(percents: list[str]) -> None:
         start = time.perf_counter()
         with run_context(workspace, stacks, Network(), lambda text: None) as context:
             sides = [Side(lock), Side(lock, {"EXTRA_PERCENT": percent})]
-            results = compare(context, sides, context.tasks(WORKLOADS, [lock]), Rules())
+            results = compare(LiveSampler(context), sides, context.tasks(WORKLOADS, [lock]), Rules())
         wall = time.perf_counter() - start
         found = [result.estimate for result in results if result.estimate]
         sample = statistics.fmean((one.before + one.after) / 2 for one in found)

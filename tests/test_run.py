@@ -118,6 +118,28 @@ def test_a_forced_run_replaces_the_old_curve_only_when_it_is_whole(toy):
     assert len(calls(toy, "gate")) == 7
 
 
+@pytest.mark.parametrize("newer", [(*GATE, "--force"), ("run", "2025-01", "--bench", "time_gate", "--force")])
+def test_an_interrupted_run_does_not_replace_what_was_recorded_since(toy, newer):
+    stop_at_the_gate(toy)
+    (interrupted,) = {row["sitting"] for row in toy.rows()}
+    toy.chunkmark(*newer)
+    since = [row for row in toy.rows() if row["sitting"] != interrupted]
+    toy.chunkmark(*GATE)
+    assert since
+    assert [row for row in toy.rows() if row["sitting"] != interrupted] == since
+    assert [row["rounds"] for row in toy.rows()] == [2, 2, 2]
+
+
+def test_no_workload_runs_beside_the_processes_that_another_left(toy):
+    answer = json.loads(toy.chunkmark("compare", "2025-01", "2025-02", "--bench", "Cluster", "--json").stdout)
+    assert [(result["before"], result["after"]) for result in answer["results"]] == [(0, 0), (0, 0)]
+    started = [int(pid) for pid in (toy.home / "started").read_text().split()]
+    assert len(started) == 8
+    wait_until(
+        lambda: all(not psutil.pid_exists(p) or is_gone(psutil.Process(p)) for p in started), "their end"
+    )
+
+
 def test_two_runs_in_one_workspace_keep_both_results(toy):
     runs = [
         toy.start("chunkmark", "run", "2025-02", "--bench", name) for name in ("track_major", "time_pair")

@@ -90,9 +90,9 @@ def test_the_error_rate_holds_over_all_looks_at_many_workloads():
     [((3, 8, 20), True), ((0.5, 1, 2), False), ((0.5, 3, 18), None), ((0.01, 0.1, 1), False)],
 )
 def test_whether_a_stack_shows_a_step(bounds, expected):
-    assert verdict.shows(interval(*bounds), interval(9, 10, 11)) is expected
+    assert verdict.has_step(interval(*bounds), interval(9, 10, 11)) is expected
     inverse = [1 / bound for bound in reversed(bounds)]
-    assert verdict.shows(interval(*inverse), interval(0.09, 0.1, 0.11)) is expected
+    assert verdict.has_step(interval(*inverse), interval(0.09, 0.1, 0.11)) is expected
 
 
 @given(st.lists(st.tuples(st.integers(1, 99), st.integers(1, 99)), min_size=1, max_size=6))

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import subprocess
 import time
 from importlib import metadata
 from pathlib import Path
@@ -97,3 +98,17 @@ class Process:
 
     def track_d_after(self):
         return os.getpid()
+
+
+class Cluster:
+    """Each workload counts the processes that earlier ones left running, and leaves one of its own."""
+
+    params = ("first", "second")
+
+    def track_left_running(self, name):
+        started = FOLDER / "started"
+        earlier = started.read_text().split() if started.exists() else []
+        states = subprocess.run(["ps", "-o", "state=", "-p", ",".join(earlier)], capture_output=True).stdout
+        with started.open("a") as file:
+            print(subprocess.Popen(["sleep", "300"], start_new_session=True).pid, file=file)
+        return sum(not state.startswith((b"T", b"Z")) for state in states.split())

@@ -7,6 +7,7 @@ import click
 from chunkmark.cli import options, terminal
 from chunkmark.compare import comparison as comparing
 from chunkmark.compare.report import Comparison
+from chunkmark.compare.sampler import LiveSampler
 from chunkmark.errors import ChunkmarkError
 from chunkmark.runner import machine
 from chunkmark.runner.context import run_context
@@ -38,7 +39,7 @@ def compare(workspace: Workspace, /, before: str, after: str, check: bool, **giv
             display.doing("preparing the stacks")
             tasks = context.tasks(selection, locks)
             display.doing("measuring")
-            results = comparing.compare(context, [Side(lock) for lock in locks], tasks, rules)
+            results = comparing.compare(LiveSampler(context), [Side(lock) for lock in locks], tasks, rules)
     tracked = list(stacks.snapshots.requirements.since)
     report = Comparison(locks[0], locks[1], results, rules.threshold, machine.in_words(network), tracked)
     click.echo(

@@ -49,7 +49,7 @@ s3_options = _group(
     click.option(
         "--latency-ms", type=float, help=f"Added round trip to S3.  [default: {DEFAULT_LATENCY_MS:g}]"
     ),
-    click.option("--bandwidth-mbps", type=float, help="Cap on the link to S3, in Mbit/s each way."),
+    click.option("--bandwidth-mbps", type=float, help="Cap on the bandwidth to S3, in Mbit/s each way."),
     click.option("--s3-url", metavar="s3://BUCKET/PREFIX", help="Your own bucket, in place of our server."),
     click.option("--s3-endpoint", metavar="URL", help="Where that bucket or the dataset is, if not on AWS."),
 )

@@ -73,7 +73,7 @@ def run(
         click.echo(f"{table(cells)}\n\nmachine {machine_name}; {network}; medians")
     if split := _split_curves(cells):
         terminal.say(
-            f"note: {split} of these workloads span several sittings, which the front page draws apart; "
+            f"note: {split} of these workloads span several runs, which the front page draws apart; "
             "--force measures them in one."
         )
     problems = [str(error) for error in sitting.unbuilt.values()]

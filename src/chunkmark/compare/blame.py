@@ -8,9 +8,12 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from chunkmark.compare.candidates import IndexCandidates
 from chunkmark.compare.comparison import Result, Rules, compare
 from chunkmark.compare.culprits import CulpritSearch, Narrowed, UnresolvedError
 from chunkmark.compare.curves import recorded_curves, survey
+from chunkmark.compare.judges import PairedJudge
+from chunkmark.compare.sampler import LiveSampler
 from chunkmark.errors import InputError
 from chunkmark.model.finding import Finding, PackageChange
 from chunkmark.model.lock import Lock
@@ -68,6 +71,7 @@ class _Suspect:
 class Blame:
     def __init__(self, context: RunContext, locks: Sequence[Lock], rules: Rules) -> None:
         self._context = context
+        self._sampler = LiveSampler(context)
         self._locks = locks
         self._rules = replace(rules, questions=_QUESTIONS)
         self.findings: list[Finding] = []
@@ -165,7 +169,7 @@ class Blame:
     def _compare(self, step_ends: Ends, ends: Ends, tasks: Sequence[Task]) -> list[Result]:
         """What fails or does not settle is noted as unresolved."""
         try:
-            results = compare(self._context, [Side(lock) for lock in ends], tasks, self._rules)
+            results = compare(self._sampler, [Side(lock) for lock in ends], tasks, self._rules)
         except (BuildError, InputError) as error:
             results = [Result(task, "failed", message=str(error)) for task in tasks]
         for result in results:
@@ -186,7 +190,7 @@ class Blame:
         task = step.task
         assert step.estimate
         try:
-            narrowed = CulpritSearch(self._context, task, self._rules, ends, step.estimate).narrow()
+            narrowed = self._search(task, ends, step.estimate).narrow()
         except UnresolvedError as error:
             if ends is step_ends:
                 self.unblamed.append((step, str(error)))
@@ -207,13 +211,17 @@ class Blame:
             )
         return None
 
+    def _search(self, task: Task, ends: Ends, step: Estimate) -> CulpritSearch:
+        judge = PairedJudge(self._sampler, task, self._rules, ends[0], step)
+        return CulpritSearch(
+            IndexCandidates(self._context.stacks), ends, judge.has_step, self._context.progress
+        )
+
     def _with_earlier_culprits(self, narrowed: Narrowed, step: Result, origin: Lock) -> Narrowed:
         """A change may also need a release that came months before it, and did nothing by itself."""
         assert step.estimate
         with suppress(UnresolvedError):
-            culprit_search = CulpritSearch(
-                self._context, step.task, self._rules, (origin, narrowed.after), step.estimate
-            )
+            culprit_search = self._search(step.task, (origin, narrowed.after), step.estimate)
             if not culprit_search.is_enough(narrowed.packages):
                 return culprit_search.narrow(likeliest=narrowed.packages)
         return narrowed

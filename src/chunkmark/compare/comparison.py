@@ -1,10 +1,9 @@
-"""Adding pairs of processes until each workload's question is settled, or its budget ends."""
+"""Comparing two stacks: pairs of processes are added until a workload has a verdict or its budget ends."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from chunkmark.runner import pairs
-from chunkmark.runner.context import RunContext
+from chunkmark.compare.sampler import Sampler
 from chunkmark.runner.runner import NoValueError, Side
 from chunkmark.runner.tasks import Task
 from chunkmark.stats import verdict
@@ -19,7 +18,7 @@ class Rules:
     threshold: float = verdict.DEFAULT_THRESHOLD
     pairs: int = verdict.DEFAULT_PAIRS  # the budget of each workload, in pairs of processes and in seconds
     seconds: float = DEFAULT_SECONDS
-    questions: int = 1  # the fewest among which the allowed error is divided
+    questions: int = 1  # the allowed error is divided among the workloads, but by at least this number
 
 
 @dataclass(frozen=True)
@@ -40,18 +39,18 @@ class _Trial:
     seconds: list[float] = field(default_factory=list)
 
     def is_out_of_time(self, next_look: int, budget: float) -> bool:
-        # The first pair may have paid for fixtures.
+        # The first pair is not charged, since it may have had to write the test data.
         return sum(self.seconds[1:]) + self.seconds[-1] * (next_look - len(self.pairs)) > budget
 
 
 def compare(
-    context: RunContext,
+    sampler: Sampler,
     sides: Sequence[Side],
     tasks: Sequence[Task],
     rules: Rules,
     is_settled: Callable[[Estimate], bool] | None = None,
 ) -> list[Result]:
-    """`is_settled` ends the sampling in place of a verdict."""
+    """Sampling a workload stops at its verdict or, if `is_settled` is given, once that returns True."""
     looks = verdict.looks(rules.pairs)
     error = verdict.ERROR / len(looks) / max(len(tasks), rules.questions)
     trials = {task: _Trial() for task in tasks}
@@ -78,10 +77,10 @@ def compare(
     while unsettled := [task for task in tasks if task not in results]:
         number = len(trials[unsettled[0]].pairs) + 1
         if len(tasks) > 1:
-            context.progress(
+            sampler.progress(
                 f"pair {number} of at most {rules.pairs}: {len(unsettled)} of {len(tasks)} unsettled"
             )
-        for task, found, seconds in pairs.measure(context, sides, unsettled):
+        for task, found, seconds in sampler.pairs(sides, unsettled):
             if isinstance(found, NoValueError):
                 results[task] = Result(
                     task, "failed" if found.outcome.status == "failed" else "skipped", None, str(found)

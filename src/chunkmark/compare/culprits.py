@@ -1,31 +1,24 @@
-"""From one confirmed step between two stacks to the two nearest stacks that still show it.
+"""Narrowing a step between two stacks down to the two closest stacks that still show it.
 
-Packages of the later stack are swapped into the earlier one until it shows the step; then each needed
-package's releases, or commits, are bisected. Every stack tried has a name that `compare` takes.
+Packages of the later stack are swapped into the earlier one until it shows the step. Then the releases, or
+commits, of each package that was needed are bisected. Every stack tried has a name that `compare` takes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from packaging.version import Version
-
-from chunkmark.compare.comparison import Result, Rules, compare
+from chunkmark.compare.candidates import Candidates
 from chunkmark.errors import InputError
-from chunkmark.model.lock import Commit, Lock
-from chunkmark.runner.context import RunContext
-from chunkmark.runner.runner import Side
-from chunkmark.runner.tasks import Task
-from chunkmark.stacks import index
+from chunkmark.model.lock import Lock
 from chunkmark.stacks.environment import BuildError
-from chunkmark.stats import search, verdict
-from chunkmark.stats.verdict import Estimate
+from chunkmark.stats import search
 
 
 class UnresolvedError(Exception):
-    """The text is the reason."""
+    """The search cannot name a culprit. The message gives the reason."""
 
 
-class _BrokenError(UnresolvedError):
+class BrokenError(UnresolvedError):
     """The workload does not run in a stack that was tried."""
 
 
@@ -33,141 +26,128 @@ class _BrokenError(UnresolvedError):
 class Narrowed:
     before: Lock
     after: Lock
-    packages: Sequence[str]  # the culprits, without what one of them only needs installed
+    packages: Sequence[str]  # the culprits
 
 
 class CulpritSearch:
     def __init__(
-        self, context: RunContext, task: Task, rules: Rules, ends: tuple[Lock, Lock], step: Estimate
+        self,
+        candidates: Candidates,
+        ends: tuple[Lock, Lock],
+        has_step: Callable[[Lock], bool],
+        progress: Callable[[str], None],
     ) -> None:
-        self._context = context
-        self._task = task
-        self._rules = rules
+        """`has_step` measures a stack. It raises UnresolvedError if it cannot tell."""
+        self._candidates = candidates
         self._before, self._after = ends
-        self._step = step
+        self._measure = has_step
+        self._progress = progress
         self._answers: dict[str, bool | UnresolvedError] = {ends[0].contents: False, ends[1].contents: True}
-        self._leader = context.stacks.snapshots.requirements.leader
 
     def narrow(self, likeliest: Sequence[str] = ()) -> Narrowed:
-        order = list(dict.fromkeys([*likeliest, *self._context.stacks.snapshots.requirements.since]))
-        candidates = [name for name in self._before.differences(self._after) if name in self._after.pins]
-        candidates.sort(key=lambda name: order.index(name) if name in order else len(order))
+        order = list(dict.fromkeys([*likeliest, *self._candidates.tracked]))
+        suspects = [name for name in self._before.differences(self._after) if name in self._after.pins]
+        suspects.sort(key=lambda name: order.index(name) if name in order else len(order))
         try:
-            needed, held = self._separate(candidates)
-            return self._bisect(needed, held)
+            needed, prerequisites = self._find_packages(suspects)
+            return self._bisect(needed, prerequisites)
         except (InputError, BuildError) as error:
             raise UnresolvedError(str(error)) from None
 
     def is_enough(self, names: Sequence[str]) -> bool:
-        """Whether these packages show the step with no others but those that have to move with them."""
+        """Whether upgrading these packages, and only what has to move with them, brings the step."""
         try:
-            return self._shows(self._with(names))
+            return self._has_step(self._upgraded(names))
         except (InputError, BuildError) as error:
             raise UnresolvedError(str(error)) from None
 
-    def _separate(self, candidates: Sequence[str]) -> tuple[list[str], list[str]]:
-        """The packages that the step needs, and those that have to be moved first to make room for them."""
-        needed = search.needed(candidates, lambda names: bool(self._try(names)))
+    def _find_packages(self, suspects: Sequence[str]) -> tuple[list[str], list[str]]:
+        """The packages that bring the step, and the prerequisites without which those do not
+        install or run.
+        """
+        needed = search.needed(suspects, lambda names: bool(self._brings_step(names)))
         if not needed:
-            self._shows(self._with(candidates))  # if this is broken, that is the reason
+            self._has_step(self._upgraded(suspects))  # if this stack is broken, that is the better reason
             raise UnresolvedError(f"{self._before.name} does not show it even with all the later packages.")
-        # Without one of these the others do not run, which says nothing of its part in the step.
-        enablers = [name for name in needed if self._try([n for n in needed if n != name]) is None]
+        # If the others break without a package, it was needed to run them, which says nothing about the step.
+        enablers = [name for name in needed if self._brings_step([n for n in needed if n != name]) is None]
         if enablers == needed:
             enablers = []
-        dragged = [name for name in self._closed(needed) if name not in needed]
+        dragged = [name for name in self._with_coupled(needed) if name not in needed]
         needed = [name for name in needed if name not in enablers]
-        held = enablers + [name for name in dragged if not set(self._closed([name])) & set(needed)]
-        return self._separate(held) if held and self._try(held) else (needed, held)
+        prerequisites = enablers + [
+            name for name in dragged if not set(self._with_coupled([name])) & set(needed)
+        ]
+        if prerequisites and self._brings_step(prerequisites):
+            return self._find_packages(prerequisites)
+        return needed, prerequisites
 
-    def _try(self, names: Sequence[str]) -> bool | None:
-        """Whether these packages bring the step; None if that stack does not install or run."""
+    def _brings_step(self, names: Sequence[str]) -> bool | None:
+        """Whether upgrading these packages brings the step. None if that stack does not install or run."""
         try:
-            return bool(names) and self._shows(self._with(self._closed(names)))
-        except (_BrokenError, InputError, BuildError):
+            return bool(names) and self._has_step(self._upgraded(self._with_coupled(names)))
+        except (BrokenError, InputError, BuildError):
             return None
 
-    def _closed(self, names: Sequence[str]) -> list[str]:
-        """These packages, and all that have to move with them."""
+    def _with_coupled(self, names: Sequence[str]) -> list[str]:
+        """These packages, and all that the resolver moves when they are upgraded."""
         try:
-            lock = self._with(names)
+            lock = self._upgraded(names)
         except InputError:
-            if self._leader in names or self._leader not in self._after.pins:
+            leader = self._candidates.tracked[0]
+            if leader in names or leader not in self._after.pins:
                 raise
-            return self._closed([*names, self._leader])
-        shared = (name for name in self._before.differences(lock) if name in self._before.pins)
-        dragged = [name for name in shared if name in self._after.pins and name not in names]
-        return self._closed([*names, *dragged]) if dragged else list(names)
+            return self._with_coupled([*names, leader])
+        moved = (name for name in self._before.differences(lock) if name in self._before.pins)
+        dragged = [name for name in moved if name in self._after.pins and name not in names]
+        return self._with_coupled([*names, *dragged]) if dragged else list(names)
 
     def _later_pins(self, names: Sequence[str]) -> dict[str, str]:
         return {name: pin for name in sorted(names) if (pin := self._after.pin(name))}
 
-    def _with(self, names: Sequence[str]) -> Lock:
-        return self._context.stacks.changed(self._before, self._later_pins(names))
+    def _upgraded(self, names: Sequence[str]) -> Lock:
+        """The earlier stack, with these packages as the later stack has them."""
+        return self._candidates.changed(self._before, self._later_pins(names))
 
-    def _shows(self, lock: Lock) -> bool:
+    def _has_step(self, lock: Lock) -> bool:
         if lock.contents not in self._answers:
-            self._context.progress(f"  trying {lock.name}")
-            (result,) = compare(
-                *(self._context, [Side(self._before), Side(lock)], [self._task], self._rules),
-                is_settled=lambda found: verdict.shows(found, self._step) is not None,
-            )
-            self._answers[lock.contents] = self._answer(lock, result)
+            try:
+                self._answers[lock.contents] = self._measure(lock)
+            except UnresolvedError as error:
+                self._answers[lock.contents] = error
         if isinstance(answer := self._answers[lock.contents], UnresolvedError):
             raise answer
         return answer
 
-    def _answer(self, lock: Lock, result: Result) -> bool | UnresolvedError:
-        if not result.estimate:
-            return _BrokenError(f"the workload {result.message}")
-        if (answer := verdict.shows(result.estimate, self._step)) is None:
-            return UnresolvedError(f"{lock.name} did not settle in {result.estimate.pairs} pairs.")
-        return answer
-
-    def _bisect(self, needed: Sequence[str], held: Sequence[str]) -> Narrowed:
-        having = self._later_pins([*needed, *held])
-        without = self._later_pins(held)
+    def _bisect(self, needed: Sequence[str], prerequisites: Sequence[str]) -> Narrowed:
+        with_step = self._later_pins([*needed, *prerequisites])
+        without_step = self._later_pins(prerequisites)
         for name in needed:
             if first := self._before.pin(name):
-                pins = [first, *self._between(name), having[name]]
-                without[name], having[name] = self._first_with(name, pins, having)
-        before, after = (self._context.stacks.changed(self._before, pins) for pins in (without, having))
+                pins = [first, *self._candidates.between(name, self._before, self._after), with_step[name]]
+                without_step[name], with_step[name] = self._bisect_package(name, pins, with_step)
+        before, after = (self._candidates.changed(self._before, pins) for pins in (without_step, with_step))
         moved = [
             n for n in before.differences(after) if n in needed or (n in before.pins and n in after.pins)
         ]
         return Narrowed(before, after, sorted(moved, key=lambda name: name not in needed))
 
-    def _first_with(self, name: str, pins: Sequence[str], others: dict[str, str]) -> tuple[str, str]:
+    def _bisect_package(self, name: str, pins: Sequence[str], others: dict[str, str]) -> tuple[str, str]:
+        """The last of a package's pins without the step, and the first with it."""
         reasons: dict[int, str] = {}
 
-        def shows(place: int) -> bool | None:
+        def has_step(position: int) -> bool | None:
             try:
-                return self._shows(self._context.stacks.changed(self._before, others | {name: pins[place]}))
+                return self._has_step(self._candidates.changed(self._before, others | {name: pins[position]}))
             except (UnresolvedError, InputError, BuildError) as error:
-                reasons[place] = str(error)
-                self._context.progress(f"  stepping over {pins[place]}: {error}")
+                reasons[position] = str(error)
+                self._progress(f"  stepping over {pins[position]}: {error}")
                 return None
 
-        without, having = search.bisect(len(pins), shows)
-        if having - without > 1:
+        last_without, first_with = search.bisect(len(pins), has_step)
+        if first_with - last_without > 1:
             raise UnresolvedError(
-                f"it came after {pins[without]} and no later than {pins[having]}, but none of the "
-                f"{having - without - 1} between could be judged: {reasons[without + 1]}"
+                f"it came after {pins[last_without]} and no later than {pins[first_with]}, but none of the "
+                f"{first_with - last_without - 1} between could be judged: {reasons[last_without + 1]}"
             )
-        return pins[without], pins[having]
-
-    def _between(self, name: str) -> list[str]:
-        start, end = self._before.commit, self._after.commit
-        if start and end and start.package == name and start.repository == end.repository:
-            return self._commits(start.hash, end)
-        old, new = self._before.pins[name], self._after.pins[name]
-        pins = [f"{name}=={version}" for version in index.between(name, old, new)]
-        if end and end.package == name and Version(old) <= Version(new):
-            # The way from a release to a commit leads over the releases, and then over the unreleased work.
-            tag = self._context.stacks.repository(end.repository).last_release(end.hash)
-            pins += self._commits(tag, end) if tag else []
-        return pins
-
-    def _commits(self, start: str, end: Commit) -> list[str]:
-        commits = self._context.stacks.repository(end.repository).between(start, end.hash)
-        return [f"git:{end.repository}@{commit[:12]}" for commit in commits]
+        return pins[last_without], pins[first_with]

@@ -20,23 +20,18 @@ _SAMPLES = 3
 
 
 def recorded_curves(
-    cells: Iterable[StoredResult], locks: Sequence[Lock], network: Network
+    results: Iterable[StoredResult], locks: Sequence[Lock], network: Network
 ) -> dict[str, list[StoredResult]]:
-    """By workload, a curve over all these stacks from a single sitting; this machine's if there is one."""
-    sittings: defaultdict[tuple[bool, str, str, str], dict[str, StoredResult]] = defaultdict(dict)
+    """For each workload, a curve that one run recorded in all these stacks. This machine's is preferred."""
+    runs: defaultdict[tuple[bool, str, str, str], dict[str, StoredResult]] = defaultdict(dict)
     own = machine.default_name()
-    for cell in cells:
-        if cell.network == network:
-            key = (
-                cell.machine == own,
-                cell.details.sitting if cell.details else "",
-                cell.machine,
-                cell.workload.label,
-            )
-            sittings[key][cell.identity] = cell
+    for result in results:
+        if result.network == network:
+            run = result.details.sitting if result.details else ""
+            runs[result.machine == own, run, result.machine, result.workload.label][result.identity] = result
     return {
         key[-1]: [found[lock.identity] for lock in locks]
-        for key, found in sorted(sittings.items())
+        for key, found in sorted(runs.items())
         if all(lock.identity in found for lock in locks)
     }
 

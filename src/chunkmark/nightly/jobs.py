@@ -11,6 +11,7 @@ from typing import Protocol
 from chunkmark.compare import report
 from chunkmark.compare.blame import Blame
 from chunkmark.compare.comparison import Rules, compare
+from chunkmark.compare.sampler import LiveSampler
 from chunkmark.conformance import recording, records
 from chunkmark.conformance.report import totals
 from chunkmark.errors import ChunkmarkError, InputError
@@ -160,7 +161,9 @@ def point_of(lock: Lock, workload: Workload, outcome: Outcome, rounds: int) -> P
 def _confirmed_again(context: RunContext, search: Blame, ends: tuple[Lock, Lock]) -> list[Unblamed]:
     """A finding has passed a second comparison. Without one, chance would open an issue every few nights."""
     reasons = {step.task: reason for step, reason in search.unblamed if step.verdict == "worse"}
-    results = compare(context, list(map(Side, ends)), list(reasons), replace(Rules(), questions=10))
+    results = compare(
+        LiveSampler(context), list(map(Side, ends)), list(reasons), replace(Rules(), questions=10)
+    )
     return [
         Unblamed(
             workload=result.task.workload.label,

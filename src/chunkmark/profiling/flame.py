@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import jinja2
 
-from chunkmark.profiling.profile import Frame, Profile, Stack, label
+from chunkmark.profiling.profile import CallStack, Frame, Profile, label
 from chunkmark.render.units import human
 
 _WIDTH = 1400
@@ -36,8 +36,8 @@ class _Box:
     is_python: bool
 
 
-def _boxes(stacks: Mapping[Stack, float], depth: int, x: float, scale: float) -> Iterator[_Box]:
-    callees: defaultdict[Frame, dict[Stack, float]] = defaultdict(dict)
+def _boxes(stacks: Mapping[CallStack, float], depth: int, x: float, scale: float) -> Iterator[_Box]:
+    callees: defaultdict[Frame, dict[CallStack, float]] = defaultdict(dict)
     for stack, seconds in stacks.items():
         if depth < len(stack):
             callees[stack[depth]][stack] = seconds

@@ -1,7 +1,7 @@
 """Where a workload's time goes, from a trace of all its threads.
 
-Only the time inside the benchmark's own calls counts, so no setup or teardown. A thread whose innermost
-Python frame is one of the standard library's waits is idle; one that waits anywhere else passes for busy.
+Only the time inside the benchmark's own calls counts, so setup and teardown are left out. A thread is idle if
+its innermost Python frame is one of the standard library's waits. A thread that waits elsewhere looks busy.
 """
 
 import math
@@ -17,7 +17,7 @@ from chunkmark.render.columns import columns
 from chunkmark.render.units import human
 
 Frame = tuple[str, str]  # a function and its file
-Stack = tuple[Frame, ...]
+CallStack = tuple[Frame, ...]
 Span = tuple[float, float]
 
 WAITING = ("all Python threads wait", "for input, output or native threads")
@@ -34,7 +34,7 @@ _ROWS = 12
 @dataclass(frozen=True)
 class Profile:
     wall: float  # seconds a call
-    stacks: Mapping[Stack, float]  # seconds a call, summed over threads
+    stacks: Mapping[CallStack, float]  # seconds a call, summed over threads
 
     @property
     def frames(self) -> dict[str, float]:
@@ -52,16 +52,16 @@ def label(frame: Frame) -> str:
     return f"{frame[0]} ({frame[1]})"
 
 
-def _innermost_python(stack: Stack) -> int:
+def _innermost_python(stack: CallStack) -> int:
     return max((at for at, (_, file) in enumerate(stack) if file.endswith(".py")), default=0)
 
 
-def _is_idle(stack: Stack) -> bool:
+def _is_idle(stack: CallStack) -> bool:
     name, file = stack[_innermost_python(stack)]
     return (name.rpartition(".")[2], file.rpartition("/")[2]) in _WAITS
 
 
-def _stretches(events: Iterable[Mapping[str, Any]]) -> Iterator[tuple[Span, Stack]]:
+def _stretches(events: Iterable[Mapping[str, Any]]) -> Iterator[tuple[Span, CallStack]]:
     """Each stretch of time in which a thread's stack stayed the same."""
     stacks: defaultdict[int, list[Frame]] = defaultdict(list)
     since: dict[int, float] = {}
@@ -98,7 +98,7 @@ def of(events: Iterable[Mapping[str, Any]], calls: int) -> Profile:
         return totals[at] + min(moment, windows[at][1]) - starts[at] if at >= 0 else 0
 
     busy = [(span, stack) for span, stack in stretches if not _is_idle(stack)]
-    stacks: defaultdict[Stack, float] = defaultdict(float)
+    stacks: defaultdict[CallStack, float] = defaultdict(float)
     for (start, end), stack in busy:
         names = [name for name, _ in stack]
         own = stack[names.index(_MARKER) + 1 :] if _MARKER in names else stack
@@ -113,11 +113,11 @@ def of(events: Iterable[Mapping[str, Any]], calls: int) -> Profile:
 
 def with_native(profile: Profile, native: Profile) -> Profile:
     """Each Python frame's time, shared out among the native code that a second recording saw it call."""
-    callees: defaultdict[Frame, Counter[Stack]] = defaultdict(Counter)
+    callees: defaultdict[Frame, Counter[CallStack]] = defaultdict(Counter)
     for stack, seconds in native.stacks.items():
         place = _innermost_python(stack)
         callees[stack[place]][stack[place + 1 :]] += math.ceil(seconds * 1e9)
-    stacks: dict[Stack, float] = {}
+    stacks: dict[CallStack, float] = {}
     for stack, seconds in profile.stacks.items():
         weights = callees[stack[-1]] or Counter({(): 1})
         stacks |= {stack + tail: seconds * weight / weights.total() for tail, weight in weights.items()}

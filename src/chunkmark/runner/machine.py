@@ -1,4 +1,4 @@
-"""This machine: its name, and the conditions that results must share to stand on one line."""
+"""This machine: its name, its description for asv, and the conditions under which it measures."""
 
 import os
 import platform
@@ -14,7 +14,7 @@ REFERENCE = "reference"
 
 
 def default_name() -> str:
-    """The host's name, as in plain asv; never the name of the recorded history."""
+    """The host's name, as in plain asv, unless that is `reference`, the name of the recorded history."""
     name = re.sub(r"[^A-Za-z0-9._-]", "-", platform.node()).strip("._-")[:64]
     return name if name.lower() not in ("", REFERENCE) else "local"
 

@@ -1,12 +1,13 @@
-"""The two searches of a blame, over plain questions. Both take it that a change, once made, stays."""
+"""The two searches behind `blame`. Both assume that a change stays once it has been made."""
 
 from collections.abc import Callable, Sequence
 
 
 def needed(candidates: Sequence[str], shows: Callable[[list[str]], bool]) -> list[str]:
-    """Some candidates that show a change together, and no longer without any one; none if not even all do.
+    """A set of candidates that shows a change, and no longer does if any one of them is left out.
 
-    The likeliest come first: one that is enough by itself costs about twice the logarithm of its place.
+    The list is empty if even all the candidates together do not show it. Put the likeliest first: one that is
+    enough by itself is found in about 2 * log2(its position) questions.
     """
     found: list[str] = []
     pool = list(candidates)
@@ -28,17 +29,20 @@ def needed(candidates: Sequence[str], shows: Callable[[list[str]], bool]) -> lis
 
 
 def bisect(count: int, shows: Callable[[int], bool | None]) -> tuple[int, int]:
-    """The last place known to lack a change and the first known to have it, given that the ends differ.
+    """The last position known to lack a change and the first known to have it.
 
-    A place that answers None is stepped over, so the two need not be neighbours.
+    Position 0 must lack it and the last must have it. A position that answers None is stepped over, so the
+    two that are returned need not be neighbours.
     """
-    without, having, mute = 0, count - 1, set()
-    while places := [place for place in range(without + 1, having) if place not in mute]:
-        place = places[len(places) // 2]
-        if (answer := shows(place)) is None:
-            mute.add(place)
+    last_without, first_with, unusable = 0, count - 1, set()
+    while positions := [
+        position for position in range(last_without + 1, first_with) if position not in unusable
+    ]:
+        position = positions[len(positions) // 2]
+        if (answer := shows(position)) is None:
+            unusable.add(position)
         elif answer:
-            having = place
+            first_with = position
         else:
-            without = place
-    return without, having
+            last_without = position
+    return last_without, first_with

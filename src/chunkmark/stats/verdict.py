@@ -44,7 +44,7 @@ def looks(most_pairs: int) -> list[int]:
 
 
 def exact(pairs: Sequence[tuple[float, float]]) -> Estimate | None:
-    """A count's estimate, unless it varies."""
+    """The estimate of a value that was the same in every pair. None if it varied."""
     if len(pairs) < COUNT_PAIRS or len(set(pairs)) > 1:
         return None
     before, after = pairs[0]
@@ -52,7 +52,7 @@ def exact(pairs: Sequence[tuple[float, float]]) -> Estimate | None:
     return Estimate(before, after, ratio, ratio, len(pairs), exact=True)
 
 
-def _reach(pairs: int, error: float) -> float:
+def _half_width(pairs: int, error: float) -> float:
     """Half an interval's width, in standard deviations of one pair."""
     from scipy.special import stdtrit  # slow to import
 
@@ -64,12 +64,12 @@ def _log_ratios(pairs: Sequence[tuple[float, float]]) -> list[float]:
 
 
 def is_hopeless(pairs: Sequence[tuple[float, float]], error: float, threshold: float, most: int) -> bool:
-    """Whether even the `most` pairs would hardly give a verdict. Giving up can cause no false one."""
+    """Whether even `most` pairs are unlikely to give a verdict. Giving up cannot cause a false one."""
     if len(pairs) < _FEWEST_TO_GIVE_UP or min(map(min, pairs)) <= 0:
         return False
     logs = _log_ratios(pairs)
     size, scatter, limit = abs(statistics.fmean(logs)), statistics.stdev(logs), math.log1p(threshold)
-    margin = _reach(most, error) * scatter
+    margin = _half_width(most, error) * scatter
     may_be_a_change = size + _LEEWAY * scatter / math.sqrt(len(pairs)) > max(limit, margin)
     return not may_be_a_change and size + margin > limit
 
@@ -77,24 +77,25 @@ def is_hopeless(pairs: Sequence[tuple[float, float]], error: float, threshold: f
 def estimate(pairs: Sequence[tuple[float, float]], error: float) -> Estimate:
     """`error` is the chance that this one interval may miss."""
     befores, afters = zip(*pairs, strict=True)
-    reach = _reach(len(pairs), error)
+    half_width = _half_width(len(pairs), error)
     if min(*befores, *afters) > 0:
         before, after = statistics.geometric_mean(befores), statistics.geometric_mean(afters)
-        margin = min(reach * statistics.stdev(_log_ratios(pairs)), _WIDEST_LOG)
+        margin = min(half_width * statistics.stdev(_log_ratios(pairs)), _WIDEST_LOG)
         ratio = after / before
         return Estimate(before, after, ratio / math.exp(margin), ratio * math.exp(margin), len(pairs))
     # Zero has no logarithm, so the differences are used, as shares of the value before.
     before, after = statistics.fmean(befores), statistics.fmean(afters)
     if before <= 0:
         return exact(pairs) or Estimate(before, after, None, None, len(pairs))
-    margin = reach * statistics.stdev(a - b for b, a in pairs)
+    margin = half_width * statistics.stdev(a - b for b, a in pairs)
     return Estimate(before, after, (after - margin) / before, (after + margin) / before, len(pairs))
 
 
 def judge(found: Estimate, threshold: float, last: bool) -> Verdict:
     """A change is an estimate beyond the threshold whose interval leaves out 1.
 
-    Before the last look it must also be clear of half the threshold, and narrow beside its own size.
+    Before the last look, the interval must also leave out half the threshold and be narrow. Narrow means
+    within 10% of the ratio or, for a large change, within a quarter of its logarithm.
     """
     if found.exact and found.after == found.before:
         return "unchanged"
@@ -119,10 +120,12 @@ def _is_narrow(low: float, ratio: float) -> bool:
     return low <= 0 or math.log(ratio / low) <= max(0.1, abs(math.log(ratio)) / 4)
 
 
-def shows(found: Estimate, step: Estimate) -> bool | None:
-    """Whether a stack has a known step, or lacks it; None while that is open.
+def has_step(found: Estimate, step: Estimate) -> bool | None:
+    """Whether a stack has a known step, judged by its ratio to the stack before the step. None if still
+    unclear.
 
-    It has the step once it is surely a third of the way there, and lacks it once it is surely short of half.
+    It has the step once its whole interval is past a third of the way, and lacks it once its whole interval
+    is short of half the way. For a step of 8x, those marks are at 2x and 2.8x.
     """
     if found.exact or not step.ratio or step.ratio < 0:
         share = (found.after - found.before) / (step.after - step.before)
