@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chunkmark.conformance import axes, cases, covering, judge, requests, values
-from chunkmark.conformance.axes import AXES, PRIORITIES
+from chunkmark.conformance import cases, covering, judge, requests, values
 from chunkmark.errors import InputError
+from chunkmark.model.conformance import axes
+from chunkmark.model.conformance.axes import AXES, PRIORITIES
 
 
 @pytest.mark.parametrize("zarr_format", [2, 3])

@@ -4,8 +4,9 @@ from itertools import product
 import pytest
 from browser import PHONE
 
-from chunkmark.conformance import cases, page, records
-from chunkmark.conformance.cells import Outcome, Party, Run
+from chunkmark.conformance import cases, page
+from chunkmark.model.conformance.cells import CaseOutcome, PairRun, Participant
+from chunkmark.results import records
 from chunkmark.stacks import dates
 from chunkmark.workspace import Workspace
 
@@ -13,12 +14,12 @@ pytest_plugins = ["browser"]
 
 DAY = date(2026, 12, 1)
 MARKUP = '</script><img src="x"> & {{ 1 }}'
-PASS, WRONG = Outcome("pass", "read"), Outcome("wrong", "read", "at (0, 1): expected 2, read 15")
+PASS, WRONG = CaseOutcome("pass", "read"), CaseOutcome("wrong", "read", "at (0, 1): expected 2, read 15")
 PLAIN, COLUMNS, BIG = map(cases.parse, ["v3-int32-1d", "v2-int32-2d-order_f", "v3-int32-1d-big"])
 
 
 def zarr(name, version):
-    return Party(name, name, {"zarr": version})
+    return Participant(name, name, {"zarr": version})
 
 
 @pytest.fixture(scope="module")
@@ -27,22 +28,24 @@ def built(tmp_path_factory):
     folder = records.folder(workspace)
     ours, other = (
         zarr("zarr", "3.4.2"),
-        Party("tensorstore", "tensorstore@2026-12-01", {"tensorstore": "0.1.87"}),
+        Participant("tensorstore", "tensorstore@2026-12-01", {"tensorstore": "0.1.87"}),
     )
-    runs = [Run(date(2026, 11, 1), zarr("zarr", "3.4.0"), other, {PLAIN: WRONG})]
+    runs = [PairRun(date(2026, 11, 1), zarr("zarr", "3.4.0"), other, {PLAIN: WRONG})]
     for writer, reader in product([ours, other], repeat=2):
-        outcomes = {BIG: Outcome("error", "write", MARKUP) if writer == ours else PASS, PLAIN: PASS}
+        outcomes = {BIG: CaseOutcome("error", "write", MARKUP) if writer == ours else PASS, PLAIN: PASS}
         outcomes[COLUMNS] = WRONG if reader == other else PASS
-        runs.append(Run(DAY, writer, reader, outcomes))
+        runs.append(PairRun(DAY, writer, reader, outcomes))
     records.add(folder, "matrix", runs)
     releases = {"3.0.10": PASS, "3.0.0": WRONG, "3.0.9": PASS}
     records.add(
-        folder, "releases", [Run(DAY, zarr(f"zarr=={v}", v), other, {COLUMNS: releases[v]}) for v in releases]
+        folder,
+        "releases",
+        [PairRun(DAY, zarr(f"zarr=={v}", v), other, {COLUMNS: releases[v]}) for v in releases],
     )
     months = [zarr(str(day), "3.0.8") for day in dates.months(dates.FIRST, DAY)]
     pairs = product(months, repeat=2)
     records.add(
-        folder, "months", [Run(DAY, w, r, {PLAIN: WRONG if w == months[1] else PASS}) for w, r in pairs]
+        folder, "months", [PairRun(DAY, w, r, {PLAIN: WRONG if w == months[1] else PASS}) for w, r in pairs]
     )
     page.build(workspace)
     return workspace.html / "conformance.html"

@@ -6,10 +6,11 @@ from itertools import product
 import pytest
 from conftest import contents
 
-from chunkmark.conformance import cases, implementations, recording, records, todo
-from chunkmark.conformance.cells import Outcome, Party, Run
+from chunkmark.conformance import cases, implementations, recording, todo
 from chunkmark.conformance.implementations import Implementation
 from chunkmark.errors import InputError
+from chunkmark.model.conformance.cells import CaseOutcome, PairRun, Participant
+from chunkmark.results import records
 from chunkmark.stacks import dates
 from chunkmark.stacks.environment import BuildError
 from chunkmark.stacks.snapshots import Snapshots
@@ -17,15 +18,15 @@ from chunkmark.workspace import Workspace
 
 DAY = date(2026, 12, 1)
 PLAIN, GZIP, BIG = map(cases.parse, ["v3-int32-1d", "v2-int32-1d-gzip", "v3-int32-1d-big"])
-PASS, WRONG = Outcome("pass", "read"), Outcome("wrong", "read", "at (1,): expected 2, read 3")
+PASS, WRONG = CaseOutcome("pass", "read"), CaseOutcome("wrong", "read", "at (1,): expected 2, read 3")
 
 
 def party(name):
-    return Party(name, name, {name.partition("==")[0]: "1.0"})
+    return Participant(name, name, {name.partition("==")[0]: "1.0"})
 
 
 def run(writer, reader, outcomes, day=DAY):
-    return Run(day, party(writer), party(reader), outcomes)
+    return PairRun(day, party(writer), party(reader), outcomes)
 
 
 def test_a_record_of_format_1_stays_readable(tmp_path):
@@ -153,13 +154,13 @@ class Named:
 
 def test_the_matrix_is_run_again_when_an_implementation_has_a_new_release():
     had = [run(*pair, {}) for pair in product(implementations.WRITERS, implementations.READERS)]
-    assert recording.Plan(Named()).matrix(had) == []
-    assert list(map(len, recording.Plan(Named(zarrs="zarrs 1.1")).matrix(had))) == [len(had)]
+    assert recording.MissingPairs(Named()).matrix(had) == []
+    assert list(map(len, recording.MissingPairs(Named(zarrs="zarrs 1.1")).matrix(had))) == [len(had)]
 
 
 @pytest.mark.slow
 def test_each_stable_release_is_a_writer_once():
-    plan = recording.Plan(Named())
+    plan = recording.MissingPairs(Named())
     pairs = [(w.name, r.name) for batch in plan.releases([]) for w, r in batch]
     assert pairs[0] == ("zarr==2.16.1", "tensorstore")
     assert {"zarr==2.18.7", "zarr==3.0.0", "zarr==3.0.3", "zarr==3.4.2"} <= {writer for writer, _ in pairs}
@@ -171,7 +172,7 @@ def test_each_stable_release_is_a_writer_once():
 
 def test_a_failure_is_put_down_to_the_side_that_fails_with_the_others():
     def outcomes(writer, reader):
-        lacks = Outcome("unsupported", "read", "lacks big")
+        lacks = CaseOutcome("unsupported", "read", "lacks big")
         return {
             GZIP: WRONG if writer == "a" and reader != "a" else PASS,  # like the fault in column order
             PLAIN: WRONG if reader == "b" else PASS,

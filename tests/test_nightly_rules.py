@@ -11,11 +11,10 @@ from conftest import CHECKOUT, contents
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chunkmark.conformance import records
 from chunkmark.nightly import archive, plan, regressions, shares
 from chunkmark.nightly.parcels import Changes, Night
 from chunkmark.nightly.store import Intake
-from chunkmark.results import findings
+from chunkmark.results import findings, records
 from chunkmark.results.timings import ResultsFolder
 from chunkmark.stacks import lock_file
 from chunkmark.workspace import Workspace

@@ -14,11 +14,12 @@ import pytest
 from browser import PHONE
 from conftest import User, contents, is_gone, wait_until
 
+from chunkmark.runner.worker_environment import import_variables
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
-from chunkmark.sweep import BenchmarkSuite, crew, recipe
+from chunkmark.sweep import BenchmarkSuite, recipe
 from chunkmark.sweep.arrays import Array
-from chunkmark.sweep.layouts import Layout
+from chunkmark.sweep.layouts import ChunkLayout
 from chunkmark.system import processes
 from chunkmark.workspace import Workspace
 
@@ -49,11 +50,13 @@ for path in [*kept, copy]:
 # A run on a disk that gives one chunk another's bytes.
 MISPLACE = """
 import json, shutil, sys
-from chunkmark_sweep import clusters, run, stores
-class Faulty(stores.Disk):
-    def flush(self, keys):
+from chunkmark_guest import stores
+from chunkmark_guest.sweep import clusters, round_trip
+class Faulty(stores.Local):
+    def sizes(self):
         shutil.copy("store/0/c/0/0", "store/0/c/1/0")
-run.Run(clusters.Threads(2), Faulty("store"), json.load(sys.stdin)).measure()
+        return super().sizes()
+round_trip.RoundTrip(clusters.Threads(2), Faulty("store"), json.load(sys.stdin)).measure()
 """
 
 
@@ -188,9 +191,9 @@ def test_a_failed_run_keeps_its_row_and_the_sweep_goes_on(user):
 
 
 def test_a_wrong_value_fails_its_run(tmp_path):
-    job = recipe.job(Array((8, 8), "float32"), Layout((4, 4), None, "zstd:3"), [], sampled=False)
+    job = recipe.job(Array((8, 8), "float32"), ChunkLayout((4, 4), None, "zstd:3"), [], sampled=False)
     command = [python_of("2025-02"), "-c", MISPLACE]
-    done = processes.run(command, json.dumps(job), cwd=tmp_path, env=crew.import_path(tmp_path))
+    done = processes.run(command, json.dumps(job), cwd=tmp_path, env=import_variables(command[0]))
     assert "WrongValueError: at (4, 0): wrote " in done.stderr
 
 

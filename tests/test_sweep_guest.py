@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from chunkmark.sweep.arrays import ITEM_BYTES
-from chunkmark.sweep.guest import meter, values
+from chunkmark_guest.sweep import meter, values
 
 
-def whole(source):
-    array = np.empty(source.shape, source.dtype)
-    for index in np.ndindex(source.grid):
-        array[source.region(index)] = values.block(source, index)
+def whole(blocks):
+    array = np.empty(blocks.shape, blocks.dtype)
+    for index in np.ndindex(blocks.grid):
+        array[blocks.region(index)] = values.block(blocks, index)
     return array
 
 
@@ -18,22 +18,22 @@ def whole(source):
 @pytest.mark.parametrize("held", [1 << 20, 500])
 def test_one_wrong_value_is_found(dtype, held, monkeypatch):
     monkeypatch.setattr(values, "HELD_BYTES", held)
-    source = values.Source((37, 50), dtype, (8, 16))
-    values.hold(source)
-    array, region = whole(source), (slice(5, 37), slice(3, 50))
+    blocks = values.BlockGrid((37, 50), dtype, (8, 16))
+    values.hold(blocks)
+    array, region = whole(blocks), (slice(5, 37), slice(3, 50))
     assert len(np.unique(array)) > 1
-    values.check(array[region], source, region)
+    values.check(array[region], blocks, region)
     array[36, 17] = 0 if array[36, 17] else 1
     with pytest.raises(values.WrongValueError, match=r"at \(36, 17\)"):
-        values.check(array[region], source, region)
+        values.check(array[region], blocks, region)
 
 
 def test_a_task_makes_no_values_and_layouts_get_the_same():
     made = []
     for block in ((8, 16), (37, 5)):
-        values.hold(source := values.Source((37, 50), "float32", block))
-        assert np.shares_memory(values.block(source, (0, 1)), values.block(source, (0, 1)))
-        made.append(whole(source))
+        values.hold(blocks := values.BlockGrid((37, 50), "float32", block))
+        assert np.shares_memory(values.block(blocks, (0, 1)), values.block(blocks, (0, 1)))
+        made.append(whole(blocks))
     assert np.array_equal(*made)
 
 
@@ -41,8 +41,8 @@ def test_a_chunk_longer_than_the_sample_repeats_no_value(tmp_path, monkeypatch):
     monkeypatch.setattr(values, "HELD_BYTES", 2 * 8 * 8 * 4)
     np.save(tmp_path / "sample.npy", np.arange(2 * 8 * 8, dtype="int32").reshape(2, 8, 8))
     values.receive((tmp_path / "sample.npy").read_bytes())
-    values.hold(source := values.Source((64, 100), "int32", (64, 2), sampled=True))
-    assert sorted(values.block(source, (0, 7)).flat) == list(range(128))
+    values.hold(blocks := values.BlockGrid((64, 100), "int32", (64, 2), sampled=True))
+    assert sorted(values.block(blocks, (0, 7)).flat) == list(range(128))
 
 
 @pytest.mark.parametrize("has_kernel_mark", [True, False])

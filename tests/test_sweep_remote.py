@@ -12,7 +12,7 @@ from chunkmark.errors import InputError
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.storage import server
 from chunkmark.sweep import BenchmarkSuite, like
-from chunkmark.sweep.layouts import Layout
+from chunkmark.sweep.layouts import ChunkLayout
 from chunkmark.system.processes import tethered
 from chunkmark.workspace import Workspace
 
@@ -75,7 +75,7 @@ def test_an_image_in_format_2_is_described_and_sampled_throughout(arrays, python
     model = like.inspect(like.located(arrays / "image" / ".zattrs"), None, python, tmp_path)
     assert (model.array.shape, model.array.dtype) == ((2, 40, 500, 500), "uint16")
     assert model.array.names == list("czyx")
-    assert model.layout == Layout((1, 1, 500, 500), None, "blosc-zstd-bitshuffle:1")
+    assert model.layout == ChunkLayout((1, 1, 500, 500), None, "blosc-zstd-bitshuffle:1")
     assert "a sample of" in model.notes[0] and "of 40 MB" in model.notes[0]
     sample = np.load(model.sample)
     assert len(sample) == 8 and 1 <= sample.min() < sample.max() <= 40

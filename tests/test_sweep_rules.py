@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from chunkmark.cli.sweep import sweep
 from chunkmark.errors import InputError
+from chunkmark.runner.rounds import shuffled
 from chunkmark.sweep import (
     BenchmarkConfig,
     BenchmarkResult,
@@ -22,7 +23,7 @@ from chunkmark.sweep import (
 )
 from chunkmark.sweep.arrays import Array
 from chunkmark.sweep.codecs import codec_of
-from chunkmark.sweep.layouts import Layout
+from chunkmark.sweep.layouts import ChunkLayout
 from chunkmark.workspace import Workspace
 
 shapes = (
@@ -123,8 +124,8 @@ def test_efficiency_is_over_the_threads_that_there_are():
 
 
 def test_each_round_has_every_configuration_in_an_order_of_its_own():
-    runs = plan.shuffled(30, 3)
-    rounds = [tuple(one for one, turn in runs[30 * n : 30 * n + 30] if turn == n) for n in range(3)]
+    runs = list(shuffled(range(30), 3))
+    rounds = [tuple(one for turn, one in runs[30 * n : 30 * n + 30] if turn == n) for n in range(3)]
     assert len(set(rounds)) == 3 and all(sorted(order) == list(range(30)) for order in rounds)
 
 
@@ -132,7 +133,7 @@ def test_each_round_has_every_configuration_in_an_order_of_its_own():
 def test_proposals_can_be_run_and_no_two_tasks_share_an_object(shape):
     array = Array(shape, "float32")
     for chunks, shards in [*layouts.proposed(array), (layouts.halved(array), None)]:
-        layout = Layout(chunks, shards, "none")
+        layout = ChunkLayout(chunks, shards, "none")
         block = layout.block(shape)
         assert layout.flaw() is None and array.bytes_of(layout.stored) <= 1 << 28
         assert all(size % step == 0 for size, step in zip(block, layout.stored, strict=True))
@@ -149,7 +150,7 @@ def test_patterns_stay_inside_the_array_and_within_memory(shape):
 
 
 def test_a_layout_that_would_not_fit_into_memory_is_skipped():
-    array, layout = Array((4000, 1000, 1000), "uint8"), Layout((1000, 1000, 1000), None, "none")
+    array, layout = Array((4000, 1000, 1000), "uint8"), ChunkLayout((1000, 1000, 1000), None, "none")
     assert "would need 9 GB of memory" in plan.obstacle(array, layout, threads=8, memory=8e9)
     assert plan.obstacle(array, layout, threads=2, memory=8e9) is None
 

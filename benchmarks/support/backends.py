@@ -1,6 +1,6 @@
 """One array on the local disk, through each implementation.
 
-An opener returns the call to be timed, so that opening and creating stay outside it.
+`reader` and `writer` return the call to be timed, so that opening and creating stay outside it.
 """
 
 from collections.abc import Callable
@@ -22,7 +22,9 @@ def reader(implementation: str) -> Callable[[], Any]:
         opened = _tensorstore(arrays.stored(LAYOUT, "local"))
         return lambda: opened.read().result()
     if implementation == "icechunk":
-        array = zarr.open_array(_icechunk_copy().readonly_session(branch="main").store, mode="r")
+        array = zarr.open_array(
+            _icechunk(_icechunk_place(), "open").readonly_session(branch="main").store, mode="r"
+        )
     else:
         array = _with_pipeline(implementation, lambda: arrays.opened(LAYOUT, "local"))
     return lambda: array[...]
@@ -41,9 +43,9 @@ def writer(implementation: str, place: Place) -> Callable[[Any], object]:
 
 
 def written(implementation: str, place: Place) -> Place:
-    """Where the written keys can be read. Icechunk keeps them in files of its own."""
+    """A place from which the written Zarr keys can be read. Icechunk hides them in files of its own."""
     if implementation == "icechunk":
-        return Place("memory", held=_icechunk(place, "open").readonly_session(branch="main").store)
+        return stores.opened(_icechunk(place, "open").readonly_session(branch="main").store)
     return place
 
 
@@ -59,7 +61,7 @@ def _with_pipeline(implementation: str, get_array: Callable[[], Any]) -> Any:
 def _tensorstore(place: Place, **spec: Any) -> Any:
     import tensorstore
 
-    store = {"driver": "file", "path": place.path}
+    store = place.location.kvstore()
     # No other implementation here waits for the disk after each chunk.
     context = {"file_io_sync": False}
     return tensorstore.open({"driver": "zarr3", "kvstore": store, "context": context, **spec}).result()
@@ -83,10 +85,6 @@ def _icechunk(place: Place, how: str) -> Any:
     import icechunk
 
     return getattr(icechunk.Repository, how)(icechunk.local_filesystem_storage(place.path))
-
-
-def _icechunk_copy() -> Any:
-    return _icechunk(_icechunk_place(), "open")
 
 
 @cache

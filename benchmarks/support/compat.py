@@ -16,13 +16,6 @@ if ZARR_3:
     from zarr.core.sync import sync
 
 
-def s3fs_store(url: str, read_only: bool) -> Any:
-    """The store that zarr makes of an `s3://` address."""
-    if ZARR_3:
-        return zarr.storage.FsspecStore.from_url(url, read_only=read_only)
-    return zarr.storage.FSStore(url, mode="r" if read_only else "w")
-
-
 def memory_store(objects: Mapping[str, bytes]) -> Any:
     if ZARR_3:
         buffer = default_buffer_prototype().buffer

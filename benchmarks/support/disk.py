@@ -12,6 +12,6 @@ def bytes_read() -> int:
 
 
 def require_read(array: Any, since: int) -> None:
-    """No array here compresses to a quarter of its size."""
+    """Fail unless a quarter of the array's bytes came from the disk. No array here compresses that well."""
     from_disk = bytes_read() - since
     values.require(from_disk > array.nbytes / 4, f"only {from_disk} bytes came from the disk")

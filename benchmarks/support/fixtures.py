@@ -41,7 +41,10 @@ def fixture(write: Callable[..., None], *arguments: object) -> Path:
 
 
 def truth(folder: Path, name: str = "values") -> Any:
-    """Values as they were generated, kept outside any Zarr store. They are mapped, not loaded."""
+    """The values as they were generated, from a file outside any Zarr store.
+
+    It is memory-mapped, not loaded.
+    """
     return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r"))
 
 

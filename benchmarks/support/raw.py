@@ -10,7 +10,9 @@ from typing import Any
 import numcodecs
 import numpy as np
 
-from . import bucket, values
+from chunkmark_guest import bucket
+
+from . import values
 from .codecs import CODECS
 from .layout import Layout, Shape
 from .stores import Place
@@ -35,7 +37,7 @@ def document(place: Place, key: str) -> Any:
 
 
 def check_layout(place: Place, layout: Layout, name: str = "") -> None:
-    """The array's metadata must say what the benchmark stated."""
+    """Fail unless the array's metadata has the layout that the benchmark stated."""
     prefix = f"{name}/" if name else ""
     shards = None
     if layout.zarr_format == 2:
@@ -66,7 +68,7 @@ def check_layout(place: Place, layout: Layout, name: str = "") -> None:
 
 
 def check(place: Place, layout: Layout, expected: Any, name: str = "") -> None:
-    """The store must hold these values in this layout. Where a chunk is missing, 0 is read."""
+    """Fail unless the store holds these values in this layout. A missing chunk is read as 0."""
     check_layout(place, layout, name)
     array = np.zeros(layout.shape, layout.dtype)
     decode = bytes if layout.codec == "none" else numcodecs.get_codec(dict(CODECS[layout.codec])).decode
@@ -84,7 +86,7 @@ def check(place: Place, layout: Layout, expected: Any, name: str = "") -> None:
 
 
 def _chunks(content: bytes, layout: Layout) -> Iterator[tuple[bytes, Region]]:
-    """The chunks in one stored object. A shard ends with an offset and a length for each, and a checksum."""
+    """The chunks in one stored object. A shard ends with each chunk's offset and length, then a checksum."""
     if not layout.shards:
         yield content, tuple(map(slice, layout.chunks))
         return

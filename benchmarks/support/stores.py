@@ -1,72 +1,110 @@
-"""Where a workload's data lies, and through which kind of store zarr reaches it."""
+"""Where a workload's data lies. The kinds of store themselves are in `chunkmark_guest.stores`."""
 
 import os
-import shutil
 import uuid
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-import zarr
+from chunkmark_guest.stores import KINDS, Local, Location, Obstore
+from chunkmark_guest.stores import files as files
 
-from . import bucket, compat
+from . import compat
 
 S3_STORES = ("s3fs", "obstore")
 STORES = ("local", *S3_STORES)
 
 
 @dataclass(frozen=True)
+class Opened(Location):
+    """A store that exists only as an object, such as one in memory."""
+
+    held: Any
+
+    def store(self, *, read_only: bool, standalone: bool = False) -> Any:
+        return self.held
+
+    def read(self, key: str) -> bytes | None:
+        return compat.get(self.held, key)
+
+    def remove(self) -> None:
+        pass
+
+
+@dataclass(frozen=True)
 class Place:
-    kind: str  # "local", "memory", or one of the ways to S3
-    path: str = ""  # a folder, or a prefix in the bucket
-    held: Any = None  # a store that has no path
+    """A location as a benchmark sees it: its client is connected before the benchmark gets a store."""
+
+    kind: str  # a key of KINDS, or "memory"
+    location: Location
+
+    @property
+    def path(self) -> str:
+        """The folder or URL."""
+        return self.location.address
 
     def store(self, read_only: bool = True) -> Any:
         """What a user would hand to zarr or xarray: connected, but with nothing cached."""
-        if self.held is not None:
-            return self.held
-        if self.kind == "local":
-            return self.path
-        _connect(self.kind)
-        return _s3_store(self.kind, self.path, read_only)
+        if self.location.has_client:
+            _connect(self.kind)
+        return self.location.store(read_only=read_only)
 
     def read(self, key: str) -> bytes | None:
-        """One object's bytes, without zarr's decoding and without the link."""
-        if self.held is not None:
-            return compat.get(self.held, key)
-        if self.kind != "local":
-            return bucket.read(f"{self.path}/{key}")
-        file = Path(self.path, key)
-        return file.read_bytes() if file.exists() else None
+        """One object's bytes, read without zarr's decoding and without the proxy."""
+        return self.location.read(key)
 
     def remove(self) -> None:
-        if self.held is not None:
-            return
-        if self.kind != "local":
-            bucket.remove(self.path)
-        elif Path(self.path).exists():
-            shutil.rmtree(self.path)
+        self.location.remove()
 
 
-def files(folder: Path | str) -> dict[str, Path]:
-    """A folder's files by key."""
-    return {str(path.relative_to(folder)): path for path in Path(folder).rglob("*") if path.is_file()}
+def opened(store: Any) -> Place:
+    return Place("memory", Opened("", store))
 
 
 def stored(folder: Path, kind: str) -> Place:
-    """A fixture's store, for reading. It is copied to S3 once for each server."""
+    """A fixture as a store of this kind, for reading. It is uploaded once for each server."""
     if kind == "memory":
         return copied(folder, kind)
-    if kind == "local":
+    if KINDS[kind] is Local:
         _warm(folder)
-        return Place(kind, str(folder))
-    prefix = f"{bucket.root()[1]}/{folder.name}"
-    uploaded = Path(os.environ["CHUNKMARK_SCRATCH"], f"{folder.name}.uploaded")
+        return Place(kind, Local(str(folder)))
+    place = _under_root(kind, folder.name)
+    uploaded = Path(os.environ["CHUNKMARK_SCRATCH"], f"{folder.name}.{KINDS[kind].root_variable}.uploaded")
     if not uploaded.exists():
-        bucket.upload(files(folder), prefix)
+        place.location.upload(files(folder))
         uploaded.touch()
-    return Place(kind, prefix)
+    return place
+
+
+def copied(folder: Path, kind: str) -> Place:
+    """A copy of a fixture, which the benchmark may change."""
+    if kind == "memory":
+        return opened(compat.memory_store({key: path.read_bytes() for key, path in files(folder).items()}))
+    place = empty(kind)
+    place.location.upload(files(folder))
+    return place
+
+
+def empty(kind: str) -> Place:
+    """A new place to write to."""
+    return opened(compat.memory_store({})) if kind == "memory" else _under_root(kind, uuid.uuid4().hex)
+
+
+def evict(folder: Path) -> None:
+    """Drop a fixture's files from the page cache."""
+    _warm.cache_clear()
+    for path in files(folder).values():
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def obstore_client(url: str, **config: object) -> Any:
+    return Obstore(url).client(**config)
+
+
+def _under_root(kind: str, name: str) -> Place:
+    return Place(kind, KINDS[kind](f"{os.environ[KINDS[kind].root_variable]}/{name}"))
 
 
 @cache
@@ -76,50 +114,7 @@ def _warm(folder: Path) -> None:
         path.read_bytes()
 
 
-def evict(folder: Path) -> None:
-    """Drop the files from the page cache."""
-    _warm.cache_clear()
-    for path in files(folder).values():
-        with path.open("rb") as file:
-            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-
-
-def copied(folder: Path, kind: str) -> Place:
-    """A copy of a fixture's store, for changing."""
-    if kind == "memory":
-        objects = {key: path.read_bytes() for key, path in files(folder).items()}
-        return Place(kind, held=compat.memory_store(objects))
-    place = empty(kind)
-    if kind == "local":
-        shutil.copytree(folder, place.path)
-    else:
-        bucket.upload(files(folder), place.path)
-    return place
-
-
-def empty(kind: str) -> Place:
-    """Somewhere new to write."""
-    if kind == "memory":
-        return Place(kind, held=compat.memory_store({}))
-    parent = os.environ["CHUNKMARK_SCRATCH"] if kind == "local" else bucket.root()[1]
-    return Place(kind, f"{parent}/{uuid.uuid4().hex}")
-
-
-def obstore_client(prefix: str, **config: object) -> Any:
-    from obstore.store import S3Store
-
-    return S3Store(bucket.root()[0], prefix=prefix, **config)  # the rest comes from the environment
-
-
-def _s3_store(kind: str, prefix: str, read_only: bool) -> Any:
-    if kind == "obstore":
-        return zarr.storage.ObjectStore(obstore_client(prefix), read_only=read_only)
-    store = compat.s3fs_store(f"s3://{bucket.root()[0]}/{prefix}", read_only)
-    store.fs.invalidate_cache()  # fsspec hands out one file system, with the listings of earlier samples
-    return store
-
-
 @cache
 def _connect(kind: str) -> None:
-    """A client sets itself up in its first request, which is no part of any workload."""
-    compat.get(_s3_store(kind, bucket.root()[1], read_only=True), "nothing")
+    """Send one request, since a client sets itself up in its first, which is no part of any workload."""
+    compat.get(KINDS[kind](os.environ[KINDS[kind].root_variable]).store(read_only=True), "nothing")

@@ -18,7 +18,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 import zarr
-import zarr.storage
+
+from chunkmark_guest import stores
 
 _ZARR_3 = int(zarr.__version__.split(".")[0]) >= 3
 _PLAN_FILE = Path(os.environ["CHUNKMARK_DATASET_PLAN"])
@@ -26,16 +27,7 @@ _PLAN = json.loads(_PLAN_FILE.read_text())
 
 
 def _store() -> Any:
-    """With nothing cached."""
-    location, options = _PLAN["location"], _PLAN.get("options", {})
-    if "://" not in location:
-        return location
-    if _ZARR_3:
-        store = zarr.storage.FsspecStore.from_url(location, storage_options=options, read_only=True)
-    else:
-        store = zarr.storage.FSStore(location, mode="r", **options)
-    store.fs.invalidate_cache()
-    return store
+    return stores.users_data(_PLAN["location"], _PLAN["options"]).store(read_only=True)
 
 
 def _open(store: Any) -> Any:
@@ -112,7 +104,11 @@ class Write(_Step):
 
 
 def _shrink(dataset: Any) -> None:
-    """Halve the largest variable in whole chunks, along the first dimension that allows it, or drop some."""
+    """Make the measured part smaller.
+
+    The largest variable is halved, in whole chunks, along the first dimension that allows it. Once it is a
+    single chunk, half of the variables are dropped instead.
+    """
     stops = _PLAN["stops"]
     largest = max(_part(dataset).variables.values(), key=lambda variable: variable.nbytes)
     chunks = largest.encoding.get("shards") or largest.encoding.get("chunks") or largest.shape
@@ -126,10 +122,7 @@ def _shrink(dataset: Any) -> None:
 
 
 def _plan() -> None:
-    if _PLAN["location"].startswith("s3://"):
-        import botocore.session
-
-        _PLAN["options"] = {"anon": botocore.session.Session().get_credentials() is None}
+    _PLAN["options"] = stores.users_options(_PLAN["location"])
     dataset = _open(_store())
     if not dataset.data_vars:
         raise ValueError("its group holds no variables")

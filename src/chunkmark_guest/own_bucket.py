@@ -12,7 +12,7 @@ import botocore.session
 
 
 def claim(client: Any, credentials: Any, bucket: str, prefix: str) -> None:
-    """Prove that we may list and write, and print the variables with which guests may too."""
+    """Prove that we may list and write under the prefix, and print the variables that give workers access."""
     client.list_objects_v2(Bucket=bucket, Prefix=prefix, MaxKeys=1)
     client.put_object(Bucket=bucket, Key=f"{prefix}.claimed", Body=b"")
     frozen, endpoint = credentials.get_frozen_credentials(), client.meta.endpoint_url

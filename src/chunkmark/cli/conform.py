@@ -10,25 +10,17 @@ import click
 from click.core import ParameterSource
 
 from chunkmark.cli import options, terminal
-from chunkmark.conformance import (
-    cases,
-    equivalence,
-    implementations,
-    matrix,
-    recording,
-    records,
-    report,
-    stores,
-)
-from chunkmark.conformance.cells import Run
+from chunkmark.conformance import cases, equivalence, implementations, matrix, recording, report, stores
 from chunkmark.conformance.implementations import Implementations
 from chunkmark.errors import ChunkmarkError, InputError
+from chunkmark.model.conformance.cells import PairRun
+from chunkmark.results import records
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace
 
 _STORE = click.Path(exists=True, file_okay=False, path_type=Path)
-# What goes with each of the options that do something other than run a matrix.
+# The options that do something other than run a matrix, each with the options that it allows.
 _MODES = {
     "record": ("new", "part"),
     "equivalent": (),
@@ -37,7 +29,10 @@ _MODES = {
 
 
 def _names(context: click.Context, option: click.Parameter, texts: Sequence[str]) -> list[str]:
-    """A comma before a comparison belongs to a pin, as in `latest+numpy>=2,<3`."""
+    """Split lists at commas and newlines.
+
+    A comma before a comparison is part of a pin: `latest+numpy>=2,<3`.
+    """
     names = [name.strip() for text in texts for name in re.split(r"\n|,(?!\s*[<>=!~])", text) if name.strip()]
     if texts and not names:
         raise InputError(f"{option.opts[0]} names nothing.")
@@ -133,7 +128,7 @@ def _run(workspace: Workspace, given: dict[str, Any]) -> None:
     _check(runs, given)
 
 
-def _check(runs: Sequence[Run], given: dict[str, Any]) -> None:
+def _check(runs: Sequence[PairRun], given: dict[str, Any]) -> None:
     wrong, errors = sum(run.count("wrong") for run in runs), sum(run.count("error") for run in runs)
     if (wrong and given["check"]) or (wrong + errors and given["strict"]):
         raise ChunkmarkError(f"{report.totals(runs)}.")

@@ -11,12 +11,12 @@ from chunkmark.cli import options, terminal
 from chunkmark.errors import ChunkmarkError, StoppedError
 from chunkmark.storage import own_bucket
 from chunkmark.sweep import BenchmarkSuite
-from chunkmark.sweep.suite import STORES
+from chunkmark.sweep.options import STORES
 from chunkmark.workspace import Workspace
 
 
 class _Spaced(click.Command):
-    """Reads as argparse does: several values after one option, and an option by its first letters."""
+    """Parses as argparse does: an option takes several values, and may be shortened to its first letters."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         known = {name: option for option in self.get_params(ctx) for name in option.opts}

@@ -18,7 +18,9 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
 
 
 def node(document: Mapping[str, Any]) -> dict[str, Any]:
-    """Of a `zarr.json`, or of a `.zarray` or `.zgroup` with its `.zattrs` added as `attributes`."""
+    """The canonical form of a `zarr.json`, or of a `.zarray` or `.zgroup` with its `.zattrs` as
+    `attributes`.
+    """
     found = {"attributes": {}, **document}
     found.pop("consolidated_metadata", None)  # only a copy of the other documents
     if "shape" in found:
@@ -79,7 +81,7 @@ def _codec(spelled: str | Mapping[str, Any], *, ordered: bool) -> dict[str, Any]
 
 
 def _floats(fill: Any, bits: int) -> Any:
-    """As the text of the number that it stands for in that type, which keeps -0.0 apart from 0.0."""
+    """A fill value as the text of the float of this many bits that it stands for. -0.0 differs from 0.0."""
     if isinstance(fill, list):
         return [_floats(part, bits // 2) for part in fill]
     code = _FLOAT_CODES[bits]

@@ -1,20 +1,22 @@
-"""Few cases that hold every pair of choices. After a change of the axes, run this module to extend the list.
+"""Finding a short list of cases in which every valid pair of choices occurs.
 
-The pairs within P0 are covered first, by cases of P0 alone, then those up to P1, and so on. So what an
-implementation lacks at one priority hides nothing at a more urgent one. The two formats share little code in
-any implementation, so each gets all its pairs.
+After a change of the axes, run this module to extend the list. The pairs within P0 are covered first, by
+cases of P0 alone, then those up to P1, and so on. So a feature that an implementation lacks at one priority
+hides no fault at a more urgent one. The two formats share little code in any implementation, so each format
+gets all its pairs.
 """
 
 import random
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations, product
 
-from chunkmark.conformance import axes, cases
-from chunkmark.conformance.axes import AXES, PRIORITIES, Value
-from chunkmark.conformance.cases import Case
+from chunkmark.conformance import cases
+from chunkmark.model.conformance import axes
+from chunkmark.model.conformance.axes import AXES, PRIORITIES, Value
+from chunkmark.model.conformance.case import Case
 from chunkmark.system.files import write_whole
 
-Pair = tuple[tuple[str, Value], tuple[str, Value]]
+ChoicePair = tuple[tuple[str, Value], tuple[str, Value]]
 Options = Mapping[str, Sequence[Value]]
 
 _STARTS = 3
@@ -27,7 +29,7 @@ def up_to(rank: int, zarr_format: Value) -> Options:
     return every | {"format": [zarr_format]}
 
 
-def uncovered(found: Iterable[Case], options: Options) -> list[Pair]:
+def uncovered(found: Iterable[Case], options: Options) -> list[ChoicePair]:
     """The pairs that a valid case could hold, and that none of these exercises."""
     covered = {pair for case in found for pair in exercised(case.choices)}
     choices = [(axis, value) for axis, values in options.items() for value in values]
@@ -35,8 +37,11 @@ def uncovered(found: Iterable[Case], options: Options) -> list[Pair]:
     return [pair for pair in pairs if not axes.conflict(dict(pair)) and _completed(dict(pair), options)]
 
 
-def exercised(chosen: Mapping[str, Value]) -> set[Pair]:
-    """A case without chunks tries no codec, and one without missing chunks tries no fill value."""
+def exercised(chosen: Mapping[str, Value]) -> set[ChoicePair]:
+    """The pairs of choices that a case really tests.
+
+    A case without chunks tests no codec, and a case without missing chunks tests no fill value.
+    """
     pairs = set(combinations(((axis, chosen[axis]) for axis in AXES), 2))
     for idle in (("write", "none"), ("shape", "empty")):
         if idle in chosen.items():
@@ -75,9 +80,13 @@ def _completed(chosen: dict[str, Value], options: Options) -> dict[str, Value] |
 
 
 def _climb(
-    pair: Pair, lacking: set[Pair], options: Options, rng: random.Random
+    pair: ChoicePair, lacking: set[ChoicePair], options: Options, rng: random.Random
 ) -> tuple[tuple[int, ...], dict[str, Value]]:
-    """From a random case with this pair, change one axis at a time while that covers more, or is plainer."""
+    """Find a case that has this pair and covers many of the lacking ones.
+
+    It starts from a random case, and changes one axis at a time while that covers more pairs or uses more
+    defaults.
+    """
 
     def score(chosen: Mapping[str, Value]) -> tuple[int, ...]:
         pairs = exercised(chosen)

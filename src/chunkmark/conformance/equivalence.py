@@ -17,7 +17,7 @@ from typing import Any
 from chunkmark.conformance import canonical, judge, stores
 from chunkmark.conformance.implementations import Implementations
 from chunkmark.conformance.matrix import Matrix
-from chunkmark.conformance.requests import Selection
+from chunkmark.conformance.requests import Slices
 from chunkmark.errors import ChunkmarkError, InputError
 from chunkmark.runner.worker import GuestError
 
@@ -55,8 +55,8 @@ def in_metadata(first: Nodes, second: Nodes) -> str | None:
     return judge.in_json(first, second, _WORDS)
 
 
-def unequal_chunks(array: Mapping[str, Any], first: Path, second: Path) -> Iterator[Selection]:
-    """Where the two folders of this array hold other bytes, or only one holds any."""
+def unequal_chunks(array: Mapping[str, Any], first: Path, second: Path) -> Iterator[Slices]:
+    """The selections of the chunks whose bytes differ between two folders, or that only one folder has."""
     if array["zarr_format"] == 2:
         chunk, prefix, separator = array["chunks"], [], array["dimension_separator"]
     elif array["chunk_grid"]["name"] == "regular" and array["chunk_key_encoding"]["name"] in (

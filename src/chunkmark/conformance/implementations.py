@@ -10,6 +10,7 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
+import chunkmark_guest.conformance
 from chunkmark.conformance import npm
 from chunkmark.errors import InputError
 from chunkmark.model.lock import Lock
@@ -18,7 +19,7 @@ from chunkmark.stacks import names
 from chunkmark.stacks.names import Stacks
 from chunkmark.system.files import write_whole
 
-GUEST = Path(__file__).with_name("guest")
+GUEST = Path(chunkmark_guest.conformance.__file__).parent
 READERS = ("zarr", "zarr==2.18.7", "tensorstore", "zarrs", "zarrita")  # 2.18.7 is the last of zarr 2
 WRITERS = (*READERS, "chaos")
 
@@ -51,7 +52,7 @@ class Implementations:
                 raise InputError(f"two adapters are named {one.name}: rename one.")
 
     def select(self, texts: Iterable[str]) -> list[Implementation]:
-        """Each once. A range of dates stands for its months."""
+        """The distinct implementations that these names stand for. A range of dates stands for its months."""
         found: list[Implementation] = []
         for text in texts:
             is_one = text.lower() in self.own or _NAME.fullmatch(text) or os.path.isfile(text)  # noqa: PTH113
@@ -64,7 +65,11 @@ class Implementations:
     def pairs(
         self, writers: Sequence[str], readers: Sequence[str]
     ) -> list[tuple[Implementation, Implementation]]:
-        """Where the user has adapters and leaves a side to us, only the pairs with one of those."""
+        """The pairs of writer and reader to run.
+
+        If the user gave adapters and left writers or readers at the default, only pairs with such an adapter
+        are run.
+        """
         own = [one.name for one in self.own.values()]
         sides = (self.select(writers or [*own, *WRITERS]), self.select(readers or [*own, *READERS]))
         every = not own or (writers and readers)
@@ -118,9 +123,15 @@ class Implementations:
         pinned = f"chaos@{number}"
         return Implementation(pinned if seed else "chaos", pinned, f"chaos seed {number}", prepare)
 
-    def _launch(self, lock: Lock, *arguments: str) -> Launch:
+    def _launch(self, lock: Lock, module: str, *arguments: str) -> Launch:
         python = self.stacks.snapshots.python(lock)
-        return [str(python), str(GUEST / "start.py"), *arguments], import_variables(python)
+        return [
+            str(python),
+            "-P",
+            "-m",
+            f"chunkmark_guest.conformance.{module}",
+            *arguments,
+        ], import_variables(python)
 
 
 def _zarrita(pinned: str) -> Launch:

@@ -21,7 +21,7 @@ class MalformedError(Exception):
 def difference(
     expected: Mapping[str, Any],
     answer: Mapping[str, Any],
-    selections: Sequence[requests.Selection],
+    selections: Sequence[requests.Slices],
     words: tuple[str, str] = ("expected", "read"),
 ) -> str | None:
     try:
@@ -43,7 +43,7 @@ def difference(
 
 def _element(
     expected: Mapping[str, Any],
-    selection: requests.Selection,
+    selection: requests.Slices,
     right: Mapping[str, Any],
     read: Mapping[str, Any],
     words: tuple[str, str],
@@ -65,7 +65,7 @@ def _elements(dtype: str, data: Any, count: int) -> list[Any]:
 
 
 def in_json(one: Any, other: Any, words: tuple[str, str], where: str = "") -> str | None:
-    """The first place where two JSON values differ. 1 is 1.0, but not true."""
+    """Describe the first place where two JSON values differ. 1 equals 1.0, but does not equal true."""
     if isinstance(one, list) and isinstance(other, list) and len(one) == len(other):
         one, other = dict(enumerate(one)), dict(enumerate(other))
     if isinstance(one, dict) and isinstance(other, dict):

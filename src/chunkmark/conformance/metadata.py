@@ -1,10 +1,10 @@
-"""The array that a case declares, as the specifications would have it written down."""
+"""The array of a case: its shape, groups and attributes, and its metadata as the specifications spell it."""
 
 from typing import Any, NamedTuple
 
 from chunkmark.conformance import values
-from chunkmark.conformance.axes import FLOATS
-from chunkmark.conformance.cases import Case
+from chunkmark.model.conformance.axes import FLOATS
+from chunkmark.model.conformance.case import Case
 
 
 class Grid(NamedTuple):
@@ -13,7 +13,7 @@ class Grid(NamedTuple):
     inner: tuple[int, ...]  # a chunk within a shard
 
 
-# No chunk is square, so that swapped axes show. Most pass 128 bytes, below which Blosc only copies.
+# No chunk is square, so that swapped axes show. Most exceed 128 bytes, below which Blosc only copies.
 GRIDS = (
     Grid((), (), ()),
     Grid((132,), (11,), (44,)),
@@ -55,7 +55,7 @@ def attributes(case: Case) -> dict[str, Any]:
 
 
 def document(case: Case) -> dict[str, Any]:
-    """`.zarray` or `zarr.json`, without attributes."""
+    """The content of the array's `.zarray` or `zarr.json`, without attributes."""
     common = {
         "zarr_format": case.format,
         "shape": shape(case),

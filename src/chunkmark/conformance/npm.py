@@ -1,4 +1,4 @@
-"""Packages from the npm registry that the user's own npm would use, into the cache."""
+"""Installing npm packages into the cache, from the registry that the user's own npm would use."""
 
 import json
 import os

@@ -5,9 +5,10 @@ from typing import Any
 
 from packaging.version import Version
 
-from chunkmark.conformance import records, todo
-from chunkmark.conformance.cells import Cell, Outcome, Run, parties
+from chunkmark.conformance import todo
+from chunkmark.model.conformance.cells import CaseOutcome, MatrixCell, PairRun, parties
 from chunkmark.render import pages
+from chunkmark.results import records
 from chunkmark.system.files import write_whole
 from chunkmark.workspace import Workspace
 
@@ -28,18 +29,21 @@ def build(workspace: Workspace) -> None:
 
 
 class _Details:
-    """The failing cells, for the page's script. Each case and message stands once, to keep the page small."""
+    """The failing cells as data for the page's script.
+
+    Each case and message is stored once, to save space.
+    """
 
     def __init__(self) -> None:
         self._runs: list[list[Any]] = []
         self._cases: dict[tuple[str, str], int] = {}
-        self._outcomes: dict[Outcome, int] = {}
+        self._outcomes: dict[CaseOutcome, int] = {}
 
     @property
     def data(self) -> dict[str, Any]:
         return {"runs": self._runs, "cases": list(self._cases), "outcomes": list(self._outcomes)}
 
-    def grid(self, runs: Sequence[Run]) -> dict[str, Any] | None:
+    def grid(self, runs: Sequence[PairRun]) -> dict[str, Any] | None:
         if not runs:
             return None
         return {
@@ -50,9 +54,9 @@ class _Details:
             "runs": {(run.writer.name, run.reader.name): (run, self._number(run)) for run in runs},
         }
 
-    def _number(self, run: Run) -> int:
+    def _number(self, run: PairRun) -> int:
         failing = [
-            Cell(case, run.writer, run.reader, one) for case, one in run.outcomes.items() if one.failed
+            MatrixCell(case, run.writer, run.reader, one) for case, one in run.outcomes.items() if one.failed
         ]
         failing.sort(key=lambda cell: (cell.outcome.status != "wrong", cell.case.urgency))
         numbered = [

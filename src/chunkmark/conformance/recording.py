@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 from packaging.version import Version
 
-from chunkmark.conformance import cases, implementations, records, stores
-from chunkmark.conformance.cases import Case
-from chunkmark.conformance.cells import Run
+from chunkmark.conformance import cases, implementations, stores
 from chunkmark.conformance.implementations import Implementation, Implementations
-from chunkmark.conformance.matrix import Matrix, Pair
-from chunkmark.conformance.records import PARTS, Part
+from chunkmark.conformance.matrix import Matrix, WriterReader
 from chunkmark.errors import ChunkmarkError
+from chunkmark.model.conformance.case import Case
+from chunkmark.model.conformance.cells import PairRun
+from chunkmark.results import records
+from chunkmark.results.records import PARTS, RecordPart
 from chunkmark.stacks import dates, index
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
@@ -22,23 +23,27 @@ from chunkmark.workspace import Workspace
 FIRST_RELEASE = Version("2.16.1")
 RELEASE_READERS = ("tensorstore", "zarr")  # one that shares no code with the writers, and one that reads all
 
-# A stack in place of a release that does not import with the packages of its day.
+# These releases do not import with the packages of their day, so each is run with another pin.
 _REPAIRED = {"zarr==2.18.6": "zarr==2.18.6+numcodecs==0.15.1"}
-_RELEASES_A_BATCH = 8  # between two savings
+_RELEASES_A_BATCH = 8  # written together, and saved before the next batch begins
 
 
 class Recorded(NamedTuple):
-    runs: dict[Part, list[Run]]
-    problems: list[str]  # what did not install or start, and so is still lacking
+    runs: dict[RecordPart, list[PairRun]]
+    problems: list[str]  # the implementations that did not install or start, and so are not recorded
 
 
 def record(
-    workspace: Workspace, say: Callable[[str], None], parts: Iterable[Part] = PARTS, *, new: bool = False
+    workspace: Workspace,
+    say: Callable[[str], None],
+    parts: Iterable[RecordPart] = PARTS,
+    *,
+    new: bool = False,
 ) -> Recorded:
     """Run these parts, or with `new` only what their records lack, and save the runs as they end."""
     snapshots, folder = Snapshots(workspace), records.folder(workspace)
-    plan = Plan(Implementations(Stacks(snapshots, say)))
-    kept = {part: records.read(folder, part) for part in parts}  # a damaged one stops us before any work
+    plan = MissingPairs(Implementations(Stacks(snapshots, say)))
+    kept = {part: records.read(folder, part) for part in parts}  # a damaged file fails before any work
     done = Recorded({part: [] for part in kept}, plan.problems)
     for part, runs in kept.items():
         chosen = cases.select(priorities=["P0"] if part == "months" else [])
@@ -56,12 +61,13 @@ def record(
     return done
 
 
-def covering(runs: Iterable[Run], chosen: Sequence[Case]) -> list[Run]:
+def covering(runs: Iterable[PairRun], chosen: Sequence[Case]) -> list[PairRun]:
+    """The newest run of each pair, if it has an outcome for all the chosen cases."""
     return [run for run in records.newest(runs) if run.outcomes.keys() >= set(chosen)]
 
 
-class Plan:
-    """For each part, the pairs that these runs lack, in batches."""
+class MissingPairs:
+    """For each part of the records, finds the pairs that the recorded runs (`had`) lack, in batches."""
 
     def __init__(self, named: Implementations) -> None:
         self._named = named
@@ -76,14 +82,14 @@ class Plan:
                 self.problems.append(f"{name}: {error}")
         return found
 
-    def matrix(self, had: Sequence[Run]) -> list[list[Pair]]:
-        """All of it, if any implementation has a new release."""
+    def matrix(self, had: Sequence[PairRun]) -> list[list[WriterReader]]:
+        """The whole matrix if any implementation has a new release, and otherwise nothing."""
         writers = self._get(implementations.WRITERS)
         pairs = list(product(writers, [one for one in writers if one.name in implementations.READERS]))
         known = {(run.writer.name, run.writer.release, run.reader.name, run.reader.release) for run in had}
         return [] if known >= {(w.name, w.release, r.name, r.release) for w, r in pairs} else [pairs]
 
-    def releases(self, had: Sequence[Run]) -> list[list[Pair]]:
+    def releases(self, had: Sequence[PairRun]) -> list[list[WriterReader]]:
         stable = index.stable_before(index.releases("zarr"), dates.midnight(dates.today()))
         names = [f"zarr=={version}" for version in reversed(stable) if version >= FIRST_RELEASE]
         lacking = _lacking(had, names, RELEASE_READERS)
@@ -96,13 +102,13 @@ class Plan:
             [(w, r) for w, r in product(some, readers) if (w.name, r.name) in lacking] for some in batches
         ]
 
-    def months(self, had: Sequence[Run]) -> list[list[Pair]]:
+    def months(self, had: Sequence[PairRun]) -> list[list[WriterReader]]:
         names = list(map(str, dates.months(dates.FIRST, dates.today())))
         lacking = _lacking(had, names, names)
         months = {one.name: one for one in self._get(sorted({name for pair in lacking for name in pair}))}
         return [[(months[w], months[r]) for w, r in lacking if w in months and r in months]]
 
 
-def _lacking(had: Iterable[Run], writers: Iterable[str], readers: Iterable[str]) -> list[tuple[str, str]]:
+def _lacking(had: Iterable[PairRun], writers: Iterable[str], readers: Iterable[str]) -> list[tuple[str, str]]:
     known = {(run.writer.name, run.reader.name) for run in had}
     return [pair for pair in product(writers, readers) if pair not in known]

@@ -7,9 +7,9 @@ from itertools import product
 from typing import Any
 
 from chunkmark.conformance import metadata, values
-from chunkmark.conformance.cases import Case
+from chunkmark.model.conformance.case import Case
 
-Selection = list[tuple[int, int, int]]  # start, stop and step in each dimension
+Slices = list[tuple[int, int, int]]  # start, stop and step in each dimension
 
 _SECOND_WRITE = 7  # added to the elements' numbers, so that a lost overwrite shows
 
@@ -26,7 +26,7 @@ def _sides(case: Case) -> list[tuple[int, int]]:
     return list(zip(metadata.shape(case), metadata.GRIDS[case.dims].chunk, strict=True))
 
 
-def _written(case: Case) -> list[Selection]:
+def _written(case: Case) -> list[Slices]:
     sides = _sides(case)
     return {
         "whole": [[(0, length, 1) for length, _ in sides]],
@@ -41,8 +41,11 @@ def _written(case: Case) -> list[Selection]:
     }[case.write]
 
 
-def selections(case: Case) -> list[Selection]:
-    """The whole is always read, after any part, so that no fault of the writer's lies out of sight."""
+def selections(case: Case) -> list[Slices]:
+    """What a reader must read.
+
+    The whole array always comes last, so that no fault of the writer is missed.
+    """
     sides = _sides(case)
     parts = {
         "whole": [],
@@ -52,7 +55,7 @@ def selections(case: Case) -> list[Selection]:
     return [*parts[case.read], [(0, length, 1) for length, _ in sides]]
 
 
-def _writes(case: Case) -> Iterator[tuple[Selection, dict[tuple[int, ...], Any]]]:
+def _writes(case: Case) -> Iterator[tuple[Slices, dict[tuple[int, ...], Any]]]:
     shape = metadata.shape(case)
     strides = [math.prod(shape[axis + 1 :]) for axis in range(case.dims)]
     for turn, selection in enumerate(_written(case)):

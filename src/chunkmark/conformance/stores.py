@@ -1,4 +1,4 @@
-"""Where the cases are written, and what an adapter finds around it."""
+"""The stores that cases are written to, and the environment in which adapters reach them."""
 
 import hashlib
 import json
@@ -10,10 +10,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from chunkmark.conformance.cases import Case
-from chunkmark.conformance.cells import LONGEST_DETAIL
 from chunkmark.conformance.implementations import GUEST
 from chunkmark.errors import ChunkmarkError
+from chunkmark.model.conformance.case import Case
+from chunkmark.model.conformance.cells import LONGEST_DETAIL
 from chunkmark.model.network import Network
 from chunkmark.runner.worker_environment import WorkerEnvironment, start_worker_environment
 from chunkmark.stacks.snapshots import Snapshots
@@ -21,7 +21,7 @@ from chunkmark.storage.server import LOOPBACK
 from chunkmark.system import cache, processes
 
 _NOT_FOR_ADAPTERS = re.compile(r"AWS_.*|.*_PROXY", re.IGNORECASE)
-# What differs from one run to the next, or says more about the library's source than about the fault.
+# Parts of a message that differ from run to run, or that describe the library's source and not the fault.
 _NOISE = {
     rf"{re.escape(LOOPBACK)}:\d+": "<server>",
     r"\b0x[0-9a-f]{9,}\b(?!['\"])": "<address>",
@@ -32,12 +32,15 @@ _NOISE = {
 
 
 @dataclass(frozen=True)
-class Stores:
+class CaseStores:
     worker_env: WorkerEnvironment
     buckets: Mapping[str, str]  # by the value of the store axis
 
     def variables(self, *, own: bool) -> dict[str, str]:
-        """A user's own adapter keeps the user's home and settings, except for those that lead to an S3."""
+        """An adapter's environment.
+
+        A user's `own` adapter keeps the user's, except for AWS and proxy settings.
+        """
         if not own:
             return self.worker_env.for_guest()
         kept = {name: value for name, value in os.environ.items() if not _NOT_FOR_ADAPTERS.fullmatch(name)}
@@ -45,17 +48,17 @@ class Stores:
         return kept | ours | dict.fromkeys(("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"), os.devnull)
 
     def new(self, case: Case) -> dict[str, str]:
-        """The part of a request that names a store, which does not exist yet."""
+        """The fields of a request that name a new store. The store does not exist yet."""
         name = secrets.token_hex(8)
         if case.store == "local":
             return {"store": str(self.worker_env.scratch / name)}
         path = f"{self.buckets[case.store]}/{name}"
         return {"store": f"s3://{path}", "http": f"{self.worker_env.variables['AWS_ENDPOINT_URL']}/{path}"}
 
-    def portable(self, message: str, place: Mapping[str, str]) -> str:
-        """Messages are published, so they lose this machine's paths, ports and credentials."""
-        names = {place.get("store", "").removeprefix("s3://"): "<store>"}
-        names |= {Path(place.get("store", "")).name: "<store>", str(GUEST): "<guest>"}
+    def portable(self, message: str, address: Mapping[str, str]) -> str:
+        """Remove this machine's paths, ports and credentials from a message, since messages are published."""
+        names = {address.get("store", "").removeprefix("s3://"): "<store>"}
+        names |= {Path(address.get("store", "")).name: "<store>", str(GUEST): "<guest>"}
         names |= dict.fromkeys(self.buckets.values(), "<bucket>")
         variables = self.worker_env.variables
         names |= {variables[name]: "<secret>" for name in variables if re.search("KEY|TOKEN", name)}
@@ -71,11 +74,11 @@ def printable(text: str) -> str:
     return "".join(one if one.isprintable() else ascii(one)[1:-1] for one in text)[:LONGEST_DETAIL]
 
 
-def digest(place: Mapping[str, str]) -> str:
-    """The same for two local stores of the very same bytes."""
-    if "http" in place:
-        return place["store"]
-    root, found = Path(place["store"]), hashlib.sha256()
+def digest(address: Mapping[str, str]) -> str:
+    """A key that two local stores share only if their bytes are identical. Each S3 store has its own."""
+    if "http" in address:
+        return address["store"]
+    root, found = Path(address["store"]), hashlib.sha256()
     for path in sorted(root.rglob("*")):
         content = hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
         found.update(ascii((path.relative_to(root).parts, content)).encode())
@@ -83,13 +86,13 @@ def digest(place: Mapping[str, str]) -> str:
 
 
 @contextmanager
-def opened(snapshots: Snapshots, cases: Iterable[Case]) -> Iterator[Stores]:
-    """The S3 server is started only if one of the cases needs it."""
+def opened(snapshots: Snapshots, cases: Iterable[Case]) -> Iterator[CaseStores]:
+    """Provide stores for these cases. The S3 server is started only if one of them needs it."""
     if all(case.store == "local" for case in cases):
         with cache.scratch() as scratch:
             (scratch / "home").mkdir()
             variables = {"HOME": str(scratch / "home"), "AWS_EC2_METADATA_DISABLED": "true"}
-            yield Stores(WorkerEnvironment(scratch, variables, {}), {})
+            yield CaseStores(WorkerEnvironment(scratch, variables, {}), {})
         return
     python = snapshots.fixed_python()
     with start_worker_environment(Network(0), python) as worker_env:
@@ -100,4 +103,4 @@ def opened(snapshots: Snapshots, cases: Iterable[Case]) -> Iterator[Stores]:
         if done.returncode:
             raise ChunkmarkError(f"MinIO did not set up the buckets: {done.stderr[-300:]}")
         variables = {name: value for name, value in variables.items() if not name.startswith("CHUNKMARK_")}
-        yield Stores(replace(worker_env, variables=variables | json.loads(done.stdout)), buckets)
+        yield CaseStores(replace(worker_env, variables=variables | json.loads(done.stdout)), buckets)

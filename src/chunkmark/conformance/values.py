@@ -1,4 +1,4 @@
-"""The formula for a case's values, and the bytes in which they travel. No array library has a say in it."""
+"""The formula for a case's values, and their encoding in the protocol. No array library is involved."""
 
 import base64
 import math
@@ -6,8 +6,8 @@ import struct
 from collections.abc import Sequence
 from typing import Any
 
-from chunkmark.conformance.axes import FLOATS
-from chunkmark.conformance.cases import Case
+from chunkmark.model.conformance.axes import FLOATS
+from chunkmark.model.conformance.case import Case
 
 TEXTS = ("string", "utf32")
 UTF32_LENGTH = 6
@@ -27,7 +27,7 @@ _NON_FINITE = {"nan": math.nan, "inf": math.inf, "neginf": -math.inf}
 
 
 def size(dtype: str) -> int:
-    """Bytes an element; 1 for strings of any length."""
+    """The number of bytes in one element, or 1 for strings of variable length."""
     return struct.calcsize(CODES[dtype]) if dtype in CODES else 4 * UTF32_LENGTH if dtype == "utf32" else 1
 
 

@@ -12,7 +12,7 @@ from chunkmark.compare import report
 from chunkmark.compare.blame import Blame
 from chunkmark.compare.comparison import Rules, compare
 from chunkmark.compare.sampler import LiveSampler
-from chunkmark.conformance import recording, records
+from chunkmark.conformance import recording
 from chunkmark.conformance.report import totals
 from chunkmark.errors import ChunkmarkError, InputError
 from chunkmark.history.run import Observer, Run, RunRequest
@@ -25,6 +25,7 @@ from chunkmark.nightly import archive, shares
 from chunkmark.nightly import plan as planning
 from chunkmark.nightly.parcels import Changes, CheckedFinding, Curves, Night, Plan, Point, Unblamed
 from chunkmark.render.markdown import code
+from chunkmark.results import records
 from chunkmark.results.timings import ResultsFolder
 from chunkmark.runner import catalogue, machine
 from chunkmark.runner.context import RunContext, run_context

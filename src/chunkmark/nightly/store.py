@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from chunkmark.conformance import records
 from chunkmark.errors import ChunkmarkError, InputError
 from chunkmark.model.workload import Workload
 from chunkmark.nightly import archive, checks, shares
 from chunkmark.nightly import plan as planning
 from chunkmark.nightly.parcels import Changes, Curves, Month, Night
-from chunkmark.results import findings
+from chunkmark.results import findings, records
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.system.git import GitError, git
 from chunkmark.workspace import Workspace

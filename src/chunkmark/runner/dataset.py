@@ -9,7 +9,7 @@ from pathlib import Path
 import chunkmark_guest
 from chunkmark.errors import InputError
 from chunkmark.render.units import human
-from chunkmark.runner.worker_environment import WorkerEnvironment
+from chunkmark.runner.worker_environment import WorkerEnvironment, import_variables
 from chunkmark.storage import own_bucket
 from chunkmark.system import processes
 
@@ -40,7 +40,11 @@ class Dataset:
         ]
 
     def plan(self, worker_env: WorkerEnvironment, fixed_python: Path) -> tuple[Mapping[str, str], str]:
-        """The environment of its workers, and a sentence for the report if only a part is measured."""
+        """Decide which part of the dataset is measured.
+
+        Returns the environment variables for its workers, and a note for the report if that part is not the
+        whole.
+        """
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
         limit = self.sample_mb * 1e6 if self.sample_mb else min(_MOST_SAMPLE_BYTES, memory * _SHARE_OF_MEMORY)
         remote = "://" in self.location
@@ -49,7 +53,9 @@ class Dataset:
         file.write_text(json.dumps({"location": location, "limit": limit}))
         variables = own_bucket.users_variables(self.endpoint) if remote else worker_env.for_guest()
         variables["CHUNKMARK_DATASET_PLAN"] = str(file)
-        done = processes.run([fixed_python, "-P", "-W", "ignore", FILE], env=variables)
+        done = processes.run(
+            [fixed_python, "-P", "-W", "ignore", FILE], env=variables | import_variables(fixed_python)
+        )
         if done.returncode:
             raise InputError(f"xarray cannot use the dataset {self.location}: {done.stderr.strip()[-600:]}")
         plan = json.loads(file.read_text())

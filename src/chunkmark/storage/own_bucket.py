@@ -34,14 +34,14 @@ def checked_endpoint(endpoint: str) -> str:
 def users_variables(endpoint: str | None) -> dict[str, str]:
     """The environment in which the user's own credentials are found."""
     variables = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
-    if endpoint:  # another provider's, so there is no point in asking for an EC2 machine's role
+    if endpoint:  # this is not AWS, so there is no point in asking for an EC2 machine's role
         variables = {"AWS_EC2_METADATA_DISABLED": "true", **variables, "AWS_ENDPOINT_URL": endpoint}
     return variables
 
 
 @contextmanager
 def claimed(url: str, endpoint: str | None, fixed_python: Path) -> Iterator[dict[str, str]]:
-    """The variables with which guests reach a new prefix, which is emptied afterwards."""
+    """Claim a new prefix in the bucket, and yield the variables for reaching it. It is emptied afterwards."""
     ours = f"{url}/chunkmark-{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(4)}"
     command = [str(fixed_python), "-P", str(_SCRIPT), ours]
     done = processes.run([*command, "claim"], env=users_variables(endpoint))

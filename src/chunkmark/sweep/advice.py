@@ -11,7 +11,7 @@ from chunkmark.render.units import human
 from chunkmark.stats import ties
 from chunkmark.sweep import arrays, tables
 from chunkmark.sweep.config import DaskConfig
-from chunkmark.sweep.layouts import Layout
+from chunkmark.sweep.layouts import ChunkLayout
 from chunkmark.sweep.patterns import Pattern
 
 _LAYOUT = ["chunk_shape", "shard_shape", "codec"]
@@ -26,12 +26,12 @@ _MOST_PRINTED = 4
 
 @dataclass(frozen=True)
 class Candidate:
-    layout: Layout
-    dask: DaskConfig | None  # none for a pattern, which Dask takes no part in
+    layout: ChunkLayout
+    dask: DaskConfig | None  # None for a pattern, which is read without Dask
     times: list[float]
     requests: float
     failures: int
-    is_level: bool = True  # with the fastest
+    is_tied: bool = True  # whether it is the fastest, or cannot be told from it
 
     @property
     def mean(self) -> float:
@@ -48,21 +48,23 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Advice:
+class Recommendation:
     name: str
     title: str
     detail: str
-    candidates: list[Candidate]  # by their means
+    candidates: list[Candidate]  # sorted by mean time
     is_repeated: bool
 
     @property
-    def level(self) -> list[Candidate]:
-        return [one for one in self.candidates if one.is_level]
+    def tied(self) -> list[Candidate]:
+        return [one for one in self.candidates if one.is_tied]
 
     @property
     def chosen(self) -> Candidate:
-        """In a tie the lowest mean is still the best guess, unless some of its runs failed."""
-        return min(self.level, key=lambda one: one.failures)
+        """The candidate to recommend: among the tied ones with the fewest failed runs, that of the lowest
+        mean.
+        """
+        return min(self.tied, key=lambda one: one.failures)
 
     @property
     def verdict(self) -> str:
@@ -70,7 +72,7 @@ class Advice:
             return "only one candidate"
         if not self.is_repeated:
             return "not ranked"
-        return "clear winner" if len(self.level) == 1 else f"tie of {len(self.level)}"
+        return "clear winner" if len(self.tied) == 1 else f"tie of {len(self.tied)}"
 
     @property
     def reason(self) -> str:
@@ -81,29 +83,32 @@ class Advice:
             return (
                 "One repetition cannot tell a difference from noise, so this one merely had the lowest time."
             )
-        slower = [one for one in self.candidates if not one.is_level]
-        if len(self.level) == 1:
+        slower = [one for one in self.candidates if not one.is_tied]
+        if len(self.tied) == 1:
             return f"The next takes {slower[0].mean / self.chosen.mean:.2f} times as long."
-        others = len(self.level) - 1
+        others = len(self.tied) - 1
         return (
             f"These runs cannot tell it from {others} other{'s' * (others > 1)}, which may do just as well."
         )
 
     def lines(self) -> Iterator[str]:
         yield f"{self.title}: {self.verdict}"
-        others = [one for one in self.level if one is not self.chosen and self.is_repeated]
+        others = [one for one in self.tied if one is not self.chosen and self.is_repeated]
         for one in [self.chosen, *others][:_MOST_PRINTED]:
             yield f"  {human(one.mean, 'seconds'):>8}  {one}  ({one.spread})"
         if (more := len(others) + 1 - _MOST_PRINTED) > 0:
             yield f"  {'':>8}  and {more} more"
 
 
-def layout_of(chunks: str, shards: str, codec: str) -> Layout:
-    return Layout(arrays.shape_of(chunks, "the chunk"), arrays.shard_of(shards or None), codec)
+def layout_of(chunks: str, shards: str, codec: str) -> ChunkLayout:
+    return ChunkLayout(arrays.shape_of(chunks, "the chunk"), arrays.shard_of(shards or None), codec)
 
 
-def advise(rows: pd.DataFrame, patterns: Sequence[Pattern]) -> list[Advice]:
-    """For tidy rows of one array in one store. A pattern's runs under every Dask setup count alike."""
+def advise(rows: pd.DataFrame, patterns: Sequence[Pattern]) -> list[Recommendation]:
+    """A recommendation for writing, reading and each pattern, from the tidy rows of one array in one store.
+
+    Patterns are read without Dask, so a layout's runs under all Dask setups count together.
+    """
     subjects = _WHOLE | {one.name: (one.title, one.detail) for one in patterns}
     found = []
     for name in (*_WHOLE, *tables.pattern_names(rows)):
@@ -111,9 +116,9 @@ def advise(rows: pd.DataFrame, patterns: Sequence[Pattern]) -> list[Advice]:
             continue
         passed = rows[rows["error"] == ""]
         is_repeated = passed["repetition"].nunique() > 1 and any(one.times[1:] for one in candidates)
-        level = ties.tied([one.times for one in candidates]) if is_repeated else [True] * len(candidates)
-        ranked = [replace(one, is_level=flag) for one, flag in zip(candidates, level, strict=True)]
-        found.append(Advice(name, *subjects.get(name, (name, "")), ranked, is_repeated))
+        tied = ties.tied([one.times for one in candidates]) if is_repeated else [True] * len(candidates)
+        ranked = [replace(one, is_tied=flag) for one, flag in zip(candidates, tied, strict=True)]
+        found.append(Recommendation(name, *subjects.get(name, (name, "")), ranked, is_repeated))
     return found
 
 

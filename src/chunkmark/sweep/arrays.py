@@ -47,7 +47,7 @@ class Array:
 
     @property
     def names(self) -> list[str]:
-        """The user's own, unless some are missing or OME-Zarr does not allow their order."""
+        """The names of the axes: the user's own, unless some are missing or OME-Zarr forbids their order."""
         own = [name for name in self.own_names or () if isinstance(name, str) and name]
         is_allowed = _OME_ORDER.fullmatch("".join(f"{axis_type(name)} " for name in own))
         if len(set(own)) == len(own) == len(self.shape) and (is_allowed or not self.is_image):
@@ -56,7 +56,7 @@ class Array:
 
     @property
     def extents(self) -> list[int]:
-        """The axes along which neighbours are alike: those longer than 1, but for channels."""
+        """The axes along which neighbouring values are alike: all that are longer than 1, except channels."""
         names = self.names
         return [n for n, size in enumerate(self.shape) if size > 1 and axis_type(names[n]) != "channel"]
 
@@ -73,7 +73,7 @@ def count(given: Any, what: str) -> int:
 
 
 def shape_of(given: Iterable[Any] | str, what: str) -> Shape:
-    """From numbers, or from text such as `32,64,64`, `(32, 64, 64)` or `32x64x64`."""
+    """Read a shape from numbers, or from text such as `32,64,64`, `(32, 64, 64)` or `32x64x64`."""
     if isinstance(given, str):
         sizes: list[Any] = re.split(r"\s*[,xX×]\s*|\s+", given.strip("()[] \t\r\n").removesuffix(","))  # noqa: RUF001
     else:
@@ -93,7 +93,7 @@ def shard_of(given: Iterable[Any] | str | None) -> Shape | None:
 
 
 def dtype_of(given: Any) -> str:
-    """NumPy's name for it."""
+    """NumPy's name for a data type, such as `float32` for `f4`."""
     if (name := str(given).strip().lower()) in ITEM_BYTES:
         return name
     from pandas.api.types import pandas_dtype  # knows the other spellings, such as `f4` and `float`
@@ -105,5 +105,8 @@ def dtype_of(given: Any) -> str:
 
 
 def spelled(shape: Iterable[int]) -> str:
-    """With commas, 1,512,512 would pass for one number. The command line takes this form too."""
+    """A shape as `1x512x512`, which the command line also takes.
+
+    With commas it would look like one number.
+    """
     return "x".join(map(str, shape))

@@ -4,26 +4,26 @@ from collections.abc import Callable
 from typing import Any
 
 from chunkmark.render.units import human
-from chunkmark.sweep.advice import Advice, Candidate
+from chunkmark.sweep.advice import Candidate, Recommendation
 
 MOST_BARS = 12
 
-_LEVEL, _SLOWER = "#3a8fcf", "#98a2ad"  # both show on a light and on a dark page
+_TIED, _SLOWER = "#3a8fcf", "#98a2ad"  # both show on a light and on a dark page
 _ROW = 38  # pixels, for a bar and its label above it
 
 
-def chart(advice: Advice, label: Callable[[Candidate], str]) -> dict[str, Any]:
+def chart(advice: Recommendation, label: Callable[[Candidate], str]) -> dict[str, Any]:
     shown = advice.candidates[:MOST_BARS]
     unit, scale = ("s", 1) if shown[-1].mean >= 1 else ("ms", 1000)
     is_ranked = advice.is_repeated and len(shown) > 1
-    top = "fastest" if len(advice.level) == 1 else "level with the fastest"
+    top = "fastest" if len(advice.tied) == 1 else "tied with the fastest"
     bars = [
         {
             "row": row,
             "label": f"{human(one.mean, 'seconds')}  ·  {label(one)}",
             "candidate": str(one),
             "range": one.spread,
-            "standing": top if one.is_level and is_ranked else "slower",
+            "standing": top if one.is_tied and is_ranked else "slower",
             "mean": one.mean * scale,
             "run": [seconds * scale for seconds in one.times],
         }
@@ -34,7 +34,7 @@ def chart(advice: Advice, label: Callable[[Candidate], str]) -> dict[str, Any]:
     standings = list(dict.fromkeys(bar["standing"] for bar in bars))
     colour = {
         "field": "standing",
-        "scale": {"domain": [top, "slower"], "range": [_LEVEL, _SLOWER]},
+        "scale": {"domain": [top, "slower"], "range": [_TIED, _SLOWER]},
         "legend": {"orient": "bottom", "title": None, "offset": 8, "values": standings}
         if is_ranked
         else None,

@@ -15,7 +15,7 @@ _LEVELS = {"zstd": (3, range(-131072, 23)), "gzip": (5, range(10)), "blosc": (5,
 
 
 def codec_of(given: str | None) -> str:
-    """The one spelling of a codec, such as `blosc-lz4:5` for `Blosc`."""
+    """The canonical spelling of a codec, such as `blosc-lz4:5` for `Blosc`."""
     text = str(given).strip().lower()
     if text == "none":
         return text
@@ -35,7 +35,7 @@ def codec_of(given: str | None) -> str:
 
 
 def compressor(codec: str) -> tuple[str, dict[str, Any]] | None:
-    """The class in `zarr.codecs`, and its arguments."""
+    """The name of a codec's class in `zarr.codecs` and its arguments, or None for no compression."""
     if not (parts := _NAME.fullmatch(codec_of(codec))):
         return None
     if parts["family"] == "blosc":

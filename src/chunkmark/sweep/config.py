@@ -17,7 +17,10 @@ _SPEC = re.compile(r"(threads|distributed)(?::(\d{1,9})(?::(\d{1,9}))?)?")
 
 @dataclass
 class DaskConfig:
-    """`n_threads` in all. With the scheduler `distributed`, each process has `threads_per_worker` of them."""
+    """A Dask setup with `n_threads` in all.
+
+    With `distributed`, each process has `threads_per_worker` of them.
+    """
 
     scheduler: str = "threads"
     n_threads: int = 4
@@ -37,12 +40,12 @@ class DaskConfig:
 
     @property
     def workers(self) -> int:
-        """Processes that run tasks."""
+        """The number of processes that run tasks."""
         return 1 if self.scheduler == "threads" else max(1, self.n_threads // self.threads_per_worker)
 
     @property
     def short_label(self) -> str:
-        """As on the command line, unless it has a label of its own."""
+        """The setup as the command line spells it, such as `threads:4`, unless the user gave it a label."""
         if self.label != replace(self, label="").label:
             return self.label
         each = f":{self.threads_per_worker}" if self.scheduler == "distributed" else ""
@@ -50,7 +53,7 @@ class DaskConfig:
 
     @classmethod
     def of(cls, given: "DaskConfig | Mapping[str, Any] | str") -> "DaskConfig":
-        """From its fields, or from `threads:N` or `distributed:N:M`."""
+        """Make a setup from a mapping of its fields, or from `threads:N` or `distributed:N:M`."""
         if isinstance(given, DaskConfig):
             return given
         if isinstance(given, Mapping):
@@ -89,7 +92,7 @@ class BenchmarkConfig:
 
 @dataclass
 class BenchmarkResult:
-    """Repetitions count from 0, and a megabyte is 2**20 bytes."""
+    """The figures of one run. Repetitions count from 0, and a megabyte is 2**20 bytes."""
 
     config: BenchmarkConfig
     repetition: int
@@ -103,7 +106,7 @@ class BenchmarkResult:
 
     @classmethod
     def failed(cls, config: BenchmarkConfig, repetition: int, error: str) -> "BenchmarkResult":
-        """Its figures are missing, since a zero would pass for the fastest."""
+        """The result of a failed run. Its figures are NaN, since a zero would pass for the fastest."""
         return cls(config, repetition, math.nan, math.nan, math.nan, math.nan, math.nan, error)
 
     @property

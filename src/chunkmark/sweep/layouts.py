@@ -1,4 +1,4 @@
-"""How an array is cut and compressed, and which cuts are worth a try."""
+"""How an array is chunked, sharded and compressed, and which layouts are worth proposing."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -8,13 +8,13 @@ from chunkmark.sweep.arrays import Array, Shape, spelled
 
 MOST_TASKS = 10_000  # beyond this, Dask's graph would cost more time and memory than the layout
 
-_LARGEST_DEFAULT = 1 << 28  # bytes in a chunk that nobody asked for
+_LARGEST_DEFAULT = 1 << 28  # the most bytes in a chunk that we choose by default
 _PROPOSED_CHUNK, _PROPOSED_SHARD = 1 << 20, 1 << 26
-_FEWEST_PROPOSED = 16  # chunks in a small array
+_FEWEST_PROPOSED = 16  # a small array is still cut into this many chunks
 
 
 @dataclass(frozen=True)
-class Layout:
+class ChunkLayout:
     chunks: Shape
     shards: Shape | None
     codec: str
@@ -27,10 +27,11 @@ class Layout:
 
     @property
     def stored(self) -> Shape:
-        """What one file or object holds."""
+        """The shape of one stored file or object: a shard, or a chunk if there are no shards."""
         return self.shards or self.chunks
 
     def flaw(self) -> str | None:
+        """The reason why Zarr does not allow this layout, if any."""
         for axis, (shard, chunk) in enumerate(zip(self.stored, self.chunks, strict=True)):
             if shard % chunk:
                 return (
@@ -39,7 +40,10 @@ class Layout:
         return None
 
     def block(self, shape: Shape) -> Shape:
-        """What one Dask task writes or reads: one object, or several if there are very many."""
+        """The shape that one Dask task writes or reads.
+
+        It is one stored object, or several if there would otherwise be over MOST_TASKS tasks.
+        """
         block = list(self.stored)
         while cells(shape, block) > MOST_TASKS:
             block[max(range(len(shape)), key=lambda axis: shape[axis] / block[axis])] *= 2
@@ -55,12 +59,12 @@ def cells(shape: Shape, cell: Sequence[int]) -> int:
 
 
 def halved(array: Array) -> Shape:
-    """Half the shape, and less where that would not fit into memory many times over."""
+    """The default chunks: half the shape on each axis, halved further until a chunk has at most 256 MiB."""
     return shrunk(array, [max(1, size // 2) for size in array.shape], _LARGEST_DEFAULT)
 
 
 def shrunk(array: Array, shape: Iterable[int], most_bytes: int) -> Shape:
-    """Halved along its longest axis until it is small enough."""
+    """Halve a shape along its longest axis until it has at most `most_bytes`."""
     sizes = list(shape)
     while array.bytes_of(sizes) > most_bytes:
         sizes[sizes.index(max(sizes))] = -(-max(sizes) // 2)
@@ -68,7 +72,7 @@ def shrunk(array: Array, shape: Iterable[int], most_bytes: int) -> Shape:
 
 
 def proposed(array: Array) -> list[tuple[Shape, Shape | None]]:
-    """Chunks and shards: cubes, cubes in shards, small cubes in shards, flat chunks and long ones."""
+    """Chunks and shards worth trying: cubes, cubes in shards, small cubes in shards, flat and long chunks."""
     size = min(_PROPOSED_CHUNK, array.nbytes // _FEWEST_PROPOSED)
     first, *others = array.extents or [0]
     everywhere, one = [first, *others], (1,) * len(array.shape)
@@ -82,7 +86,7 @@ def proposed(array: Array) -> list[tuple[Shape, Shape | None]]:
 
 
 def _grown(array: Array, start: Shape, axes: Sequence[int], most_bytes: int, *, clip: bool = True) -> Shape:
-    """Doubled along the shortest of these axes, for as long as it is small enough."""
+    """Double a shape along the shortest of these axes, for as long as it stays within `most_bytes`."""
     sizes = list(start)
     while 2 * array.bytes_of(sizes) <= most_bytes:
         if not (short := [axis for axis in axes if sizes[axis] < array.shape[axis]]):

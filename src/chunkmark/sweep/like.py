@@ -1,32 +1,33 @@
-"""The user's own array, as a model for the one that is swept."""
+"""Inspecting the user's own array (--like), whose shape, type and values the sweep then imitates."""
 
 import json
 import re
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from chunkmark.errors import InputError
 from chunkmark.render.units import human
+from chunkmark.runner.worker_environment import import_variables
 from chunkmark.storage import own_bucket
-from chunkmark.sweep import crew
 from chunkmark.sweep.arrays import Array, dtype_of
 from chunkmark.sweep.codecs import DEFAULT_CODEC, codec_of
-from chunkmark.sweep.layouts import Layout
+from chunkmark.sweep.layouts import ChunkLayout
 from chunkmark.system import processes
+
+_GUEST = "chunkmark_guest.sweep.like"
 
 
 @dataclass(frozen=True)
-class Model:
+class UserArray:
     array: Array
-    layout: Layout  # the present one
+    layout: ChunkLayout  # how it is stored at present
     sample: Path
     notes: list[str]
 
 
 def located(given: str | Path) -> str | Path:
-    """A URL, or a folder that exists. A metadata file stands for its folder."""
+    """Normalise --like to a URL or an existing folder. A metadata file stands for its folder."""
     text = str(given).strip().removeprefix("file://")
     scheme, is_url, rest = text.partition("://")
     if is_url:
@@ -39,17 +40,17 @@ def located(given: str | Path) -> str | Path:
     return path
 
 
-def inspect(location: str | Path, endpoint: str | None, python: Path, scratch: Path) -> Model:
+def inspect(location: str | Path, endpoint: str | None, python: Path, scratch: Path) -> UserArray:
     sample = scratch / "sample.npy"
-    variables: Mapping[str, str] = own_bucket.users_variables(endpoint) | crew.import_path(scratch)
-    command: list[str | Path] = [python, "-P", "-W", "ignore", "-m", f"{crew.PACKAGE}.like", location, sample]
+    variables = own_bucket.users_variables(endpoint) | import_variables(python)
+    command: list[str | Path] = [python, "-P", "-W", "ignore", "-m", _GUEST, location, sample]
     done = processes.run(command, env=variables)
     if done.returncode:
         cause = done.stderr.strip()[-600:] or f"the reader ended with status {done.returncode}"
         raise InputError(f"--like {location} cannot be used: {cause}")
     found = json.loads(done.stdout)
     array = Array(tuple(found["shape"]), dtype_of(found["dtype"]), found["names"], found["fill_value"])
-    public = re.sub(r"(?<=://)[^/]*@", "", str(location))  # a report is passed around, so no password
+    public = re.sub(r"(?<=://)[^/]*@", "", str(location))  # reports are shared, so drop any password
     name = f"{public}/{found['path']}".rstrip("/")
     if found["sampled_bytes"] == array.nbytes:
         notes = [f"The values come from {name}."]
@@ -58,16 +59,19 @@ def inspect(location: str | Path, endpoint: str | None, python: Path, scratch: P
         notes = [f"The values are a sample of {name}, {part} of {whole}, so stored sizes are estimates."]
     if found["empty_share"] > 0.5:
         share = f"{found['empty_share']:.0%}"
-        notes.append(f"{share} of them equal the fill value, and a chunk that has no other is not stored.")
+        notes.append(f"{share} of the values are the fill value, and a chunk of only that is not stored.")
     codec = _nearest(found["codecs"])
     if len(found["codecs"]) > 1 or not codec:
         own = " and ".join(found["codecs"])
         notes.append(f"Its {own} cannot be swept, so {codec or DEFAULT_CODEC} stands in for that.")
     shards = tuple(found["shards"]) if found["shards"] else None
-    return Model(array, Layout(tuple(found["chunks"]), shards, codec or DEFAULT_CODEC), sample, notes)
+    return UserArray(
+        array, ChunkLayout(tuple(found["chunks"]), shards, codec or DEFAULT_CODEC), sample, notes
+    )
 
 
 def _nearest(steps: list[str]) -> str | None:
+    """The last of an array's filters and compressors that a sweep supports, if any."""
     for step in reversed(steps or ["none"]):
         with suppress(InputError):
             return codec_of(step)

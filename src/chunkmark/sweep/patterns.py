@@ -16,7 +16,7 @@ _READS = {"planes": 3, "line": 5, "patches": 10}
 
 @dataclass(frozen=True)
 class Pattern:
-    name: str  # as its columns begin
+    name: str  # the prefix of its columns in the results
     title: str
     size: Shape
     reads: list[list[tuple[int, int]]]  # each has a start and a stop for every axis
@@ -27,13 +27,17 @@ class Pattern:
 
 
 def usual_patch(array: Array) -> Shape:
-    """A quarter of each of the last three axes, up to 64."""
+    """The default patch: a quarter of each of the last three axes, up to 64."""
     shape, spatial = array.shape, array.extents[-3:]
     return tuple(min(_PATCH_EDGE, -(-size // 4)) if axis in spatial else 1 for axis, size in enumerate(shape))
 
 
 def patterns(array: Array, kinds: Collection[str], patch: Shape | None = None) -> list[Pattern]:
-    """With fewer than two axes longer than 1, a plane would be one value and a line the whole array."""
+    """The patterns of these kinds for an array.
+
+    Planes and lines need two axes longer than 1. With fewer, a plane would be one value and a line the whole
+    array.
+    """
     shape, names, axes = array.shape, array.names, [n for n, size in enumerate(array.shape) if size > 1]
     wanted: list[tuple[str, str, str, list[int]]] = []
     if len(axes) > 1:

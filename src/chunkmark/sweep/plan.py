@@ -1,9 +1,8 @@
-"""From what was asked for to what will be run, or to the reason why it cannot be."""
+"""Deciding which layouts and Dask setups a sweep runs, and refusing what cannot be run."""
 
 import itertools
 import math
 import os
-import random
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -17,8 +16,9 @@ from chunkmark.render.units import human
 from chunkmark.sweep import layouts
 from chunkmark.sweep.arrays import Array, Shape, spelled
 from chunkmark.sweep.config import MOST_THREADS, DaskConfig
-from chunkmark.sweep.layouts import Layout
+from chunkmark.sweep.layouts import ChunkLayout
 from chunkmark.sweep.patterns import Pattern
+from chunkmark_guest.stores import KINDS
 
 MOST_RUNS = 100_000
 MOST_CHUNKS = 50_000_000
@@ -30,13 +30,13 @@ _OBSTORE_SINCE = Version("3.0.7")
 
 
 @dataclass
-class Plan:
+class SweepPlan:
     array: Array
-    layouts: list[Layout]
+    layouts: list[ChunkLayout]
     patterns: list[Pattern]
-    present: Layout | None = None
+    present: ChunkLayout | None = None  # the layout of the user's own array
     address: str | None = None  # of an existing cluster
-    subject: tuple[str, ...] = ()  # its rows' store, stack and tmp_dir_root
+    subject: tuple[str, ...] = ()  # the values of the columns store, stack and tmp_dir_root
     facts: dict[str, str] = field(default_factory=dict)  # the conditions, for the report
     notes: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
@@ -57,23 +57,27 @@ def candidates(
     chunks: Sequence[Shape],
     shards: Sequence[Shape | None],
     codecs: Sequence[str],
-    present: Layout | None,
-) -> list[Layout]:
-    """Every combination. Without chunks: the present layout and our proposals, or else half the shape."""
+    present: ChunkLayout | None,
+) -> list[ChunkLayout]:
+    """Every combination of the chunks, shards and codecs.
+
+    If no chunks are given, a user's array gets its present layout and our proposals. Any other array gets
+    chunks of half its shape.
+    """
     require_rank(array.shape, "the chunk", chunks)
     require_rank(array.shape, "the shard", shards)
     require_few(len(chunks) * len(shards) * len(codecs))
     if chunks or not present:
         pairs = list(itertools.product(chunks or [layouts.halved(array)], shards or [None]))
-        return list(dict.fromkeys(Layout(*pair, codec) for pair in pairs for codec in codecs))
+        return list(dict.fromkeys(ChunkLayout(*pair, codec) for pair in pairs for codec in codecs))
     pairs = [(present.chunks, present.shards), *layouts.proposed(array)]
     if shards:
         pairs = [(chunk, shard) for chunk, _ in pairs for shard in shards]
-    return list(dict.fromkeys([present, *(Layout(*pair, codec) for pair in pairs for codec in codecs)]))
+    return list(dict.fromkeys([present, *(ChunkLayout(*pair, codec) for pair in pairs for codec in codecs)]))
 
 
-def obstacle(array: Array, layout: Layout, threads: int, memory: float) -> str | None:
-    """Why a layout is not run. `threads` is the most of any setup on this machine."""
+def obstacle(array: Array, layout: ChunkLayout, threads: int, memory: float) -> str | None:
+    """The reason why a layout cannot be run, if any. `threads` is the most that any local Dask setup has."""
     if flaw := layout.flaw():
         return flaw
     if (chunks := layouts.cells(array.shape, layout.chunks)) > MOST_CHUNKS:
@@ -86,8 +90,10 @@ def obstacle(array: Array, layout: Layout, threads: int, memory: float) -> str |
     return None
 
 
-def feasible(array: Array, wanted: Sequence[Layout], threads: int) -> tuple[list[Layout], list[str]]:
-    """Those that can be run, and a sentence for each of the others."""
+def feasible(
+    array: Array, wanted: Sequence[ChunkLayout], threads: int
+) -> tuple[list[ChunkLayout], list[str]]:
+    """The layouts that can be run, and for each other layout a sentence that says why it is skipped."""
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     reasons = {layout: obstacle(array, layout, threads, memory) for layout in wanted}
     skipped = [f"Skipped {layout}: {reason}." for layout, reason in reasons.items() if reason]
@@ -97,14 +103,19 @@ def feasible(array: Array, wanted: Sequence[Layout], threads: int) -> tuple[list
 
 
 def setups(wanted: Sequence[DaskConfig]) -> tuple[list[DaskConfig], list[str]]:
-    """Each once, with the threads that it will really have, and a note where those differ."""
+    """The distinct Dask setups with their real numbers of threads, and a note for each that was corrected.
+
+    For example, 5 threads at 2 a worker become 4 threads.
+    """
     real, notes = [], []
     for dask in wanted:
         threads = dask.n_threads if dask.scheduler == "threads" else dask.workers * dask.threads_per_worker
         if threads > MOST_THREADS:
             raise InputError(f"{dask.label} has {threads} threads, and the limit is {MOST_THREADS}.")
         if threads != dask.n_threads:
-            notes.append(f"{dask.label} has {threads} threads, not {dask.n_threads}: workers are all alike.")
+            notes.append(
+                f"{dask.label} has {threads} threads, not {dask.n_threads}: workers are equal in size."
+            )
         if (dask := replace(dask, n_threads=threads)) not in real:
             real.append(dask)
     if len({dask.label for dask in real}) < len(real):
@@ -112,8 +123,11 @@ def setups(wanted: Sequence[DaskConfig]) -> tuple[list[DaskConfig], list[str]]:
     return real, notes
 
 
-def require_room(array: Array, chosen: Sequence[Layout], folder: Path, *, together: bool) -> None:
-    """Nothing is assumed about compression. Stores take turns on the disk, unless they are kept."""
+def require_room(array: Array, chosen: Sequence[ChunkLayout], folder: Path, *, together: bool) -> None:
+    """Refuse a sweep whose stores would not fit the disk uncompressed.
+
+    Only one store exists at a time, unless they are kept `together`.
+    """
     files = [layouts.cells(array.shape, layout.stored) for layout in chosen]
     sizes = [
         layouts.cells(array.shape, layout.chunks) * array.bytes_of(layout.chunks)
@@ -135,12 +149,7 @@ def require_room(array: Array, chosen: Sequence[Layout], folder: Path, *, togeth
 
 
 def require_packages(lock: Lock, store: str, *, distributed: bool) -> None:
-    wanted = [
-        "zarr",
-        "dask",
-        *(["distributed"] if distributed else []),
-        *([store] if store != "local" else []),
-    ]
+    wanted = ["zarr", "dask", *(["distributed"] if distributed else []), *KINDS[store].packages]
     if "zarr" in lock.pins:
         zarr = Version(lock.pins["zarr"])
         if zarr.major < 3:
@@ -159,9 +168,3 @@ def require_packages(lock: Lock, store: str, *, distributed: bool) -> None:
 def require_few(runs: int) -> None:
     if runs > MOST_RUNS:
         raise InputError(f"that makes {runs:,} runs, and the limit is {MOST_RUNS:,}.")
-
-
-def shuffled(configurations: int, repetitions: int) -> list[tuple[int, int]]:
-    """Each repetition is a round of all configurations in a new order, so drift cannot favour one."""
-    everyone = range(configurations)
-    return [(one, turn) for turn in range(repetitions) for one in random.sample(everyone, len(everyone))]

@@ -2,18 +2,22 @@
 
 import json
 import math
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from chunkmark.sweep.arrays import Array, axis_type
 from chunkmark.sweep.codecs import compressor
 from chunkmark.sweep.config import DaskConfig
-from chunkmark.sweep.layouts import Layout
+from chunkmark.sweep.layouts import ChunkLayout
 from chunkmark.sweep.patterns import Pattern
+from chunkmark.sweep.patterns import patterns as patterns_of
+from chunkmark.sweep.plan import SweepPlan
 
 
 def attributes(array: Array) -> dict[str, Any]:
-    """The group's. It does not claim to be OME-Zarr with a number of axes that the specification forbids."""
+    """The attributes of the store's group. They claim OME-Zarr only if it allows the number of axes."""
     if not array.is_image:
         return {}
     scale = {"type": "scale", "scale": [1.0] * len(array.shape)}
@@ -24,7 +28,7 @@ def attributes(array: Array) -> dict[str, Any]:
     return {"ome": {"version": "0.5", "multiscales": [image]}}
 
 
-def _options(array: Array, layout: Layout) -> dict[str, Any]:
+def _options(array: Array, layout: ChunkLayout) -> dict[str, Any]:
     return {
         "name": "0",
         "shape": array.shape,
@@ -36,7 +40,8 @@ def _options(array: Array, layout: Layout) -> dict[str, Any]:
     }
 
 
-def job(array: Array, layout: Layout, patterns: Sequence[Pattern], *, sampled: bool) -> dict[str, Any]:
+def job(array: Array, layout: ChunkLayout, patterns: Sequence[Pattern], *, sampled: bool) -> dict[str, Any]:
+    """All that the guest needs for one run."""
     return {
         "attributes": attributes(array),
         "array": _options(array, layout),
@@ -47,8 +52,19 @@ def job(array: Array, layout: Layout, patterns: Sequence[Pattern], *, sampled: b
     }
 
 
-def layout_code(array: Array, layout: Layout) -> str:
-    """Creates the array in `store`, and fills it from the Dask array `data`."""
+def warm_up_jobs(plan: SweepPlan) -> list[dict[str, Any]]:
+    """Tiny runs that warm a worker up: one for each family of codec in the plan, with and without shards."""
+    array = Array((4, 8), plan.array.dtype)
+    kinds = {(bool(layout.shards), re.split("[-:]", layout.codec)[0]): layout for layout in plan.layouts}
+    tiny = [
+        replace(one, chunks=(1, 4 if one.shards else 8), shards=one.shards and (1, 8))
+        for one in kinds.values()
+    ]
+    return [job(array, one, patterns_of(array, ["line"]), sampled=False) for one in tiny]
+
+
+def layout_code(array: Array, layout: ChunkLayout) -> str:
+    """The code that creates the array in `group`, and fills it from the Dask array `data`."""
     options = {name: _literal(value) for name, value in _options(array, layout).items()}
     options["compressors"] = "None"
     if codec := compressor(layout.codec):
@@ -65,7 +81,7 @@ def layout_code(array: Array, layout: Layout) -> str:
 
 
 def group_code(array: Array) -> str:
-    """What comes before any layout's lines."""
+    """The code that creates `group` in `store`. It comes before that of `layout_code`."""
     lines = ["import zarr", ""]
     if not array.is_image:
         return "\n".join([*lines, "group = zarr.create_group(store, zarr_format=3)"])

@@ -1,4 +1,4 @@
-"""What a sweep leaves behind: the tables, the page, and the text that is printed."""
+"""The output of a sweep: the two tables, the HTML page, and the text that is printed."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,10 +11,10 @@ import pandas as pd
 from chunkmark.render import pages
 from chunkmark.render.units import human
 from chunkmark.sweep import advice, arrays, chart, patterns, recipe, tables
-from chunkmark.sweep.advice import Advice, Candidate
+from chunkmark.sweep.advice import Candidate, Recommendation
 from chunkmark.sweep.arrays import Array, Shape, spelled
-from chunkmark.sweep.layouts import Layout
-from chunkmark.sweep.plan import Plan
+from chunkmark.sweep.layouts import ChunkLayout
+from chunkmark.sweep.plan import SweepPlan
 from chunkmark.system.files import write_whole
 
 PAGE = "benchmark_report.html"
@@ -29,10 +29,10 @@ _READS = {
 
 @dataclass(frozen=True)
 class Section:
-    """One array in one store. Rows of several sweeps may be reported together, but are never ranked so."""
+    """The report on one array in one store. Rows of different arrays or stores are never ranked together."""
 
     rows: pd.DataFrame
-    plan: Plan
+    plan: SweepPlan
 
     @property
     def title(self) -> str:
@@ -40,7 +40,7 @@ class Section:
         return f"{spelled(array.shape)} {array.dtype}, {human(array.nbytes, 'bytes')}"
 
     @cached_property
-    def advice(self) -> list[Advice]:
+    def advice(self) -> list[Recommendation]:
         return advice.advise(self.rows, self.plan.patterns)
 
     @cached_property
@@ -76,18 +76,21 @@ class Section:
         return found
 
     def label(self, one: Candidate) -> str:
-        """Without what all candidates share."""
+        """A candidate's label in a chart.
+
+        It leaves out the codec and Dask setup if all candidates share them.
+        """
         layout = one.layout
         parts = [spelled(layout.chunks) + (f" in {spelled(layout.shards)}" if layout.shards else "")]
         parts += [layout.codec] if self.rows["codec"].nunique() > 1 else []
         parts += [one.dask.short_label] if one.dask and self.rows["dask_label"].nunique() > 1 else []
         return ", ".join(parts) + (" (present)" if layout == self.plan.present else "")
 
-    def chart(self, found: Advice) -> dict[str, Any]:
+    def chart(self, found: Recommendation) -> dict[str, Any]:
         return chart.chart(found, self.label)
 
     def code(self, one: Candidate) -> str:
-        """All that it takes to write the Dask array `data` to `store` in this way."""
+        """The complete code that writes the Dask array `data` to `store` with this candidate's settings."""
         array, address = self.plan.array, self.plan.address
         parts = [recipe.group_code(array), recipe.layout_code(array, one.layout)]
         if one.dask:
@@ -96,13 +99,13 @@ class Section:
             )
         return "\n".join(parts)
 
-    def against_present(self, found: Advice) -> str:
+    def against_present(self, found: Recommendation) -> str:
         if not found.is_repeated or not found.candidates[1:]:
             return ""
         for one in found.candidates:
             if one.layout == self.plan.present:
-                if one.is_level:
-                    return "Your present layout is level with the fastest."
+                if one.is_tied:
+                    return "Your present layout is tied with the fastest."
                 return f"Your present layout takes {one.mean / found.chosen.mean:.2f} times as long."
         return ""
 
@@ -117,8 +120,11 @@ class Section:
         yield from filter(None, [self.reads, *self.plan.skipped, *self.cautions])
 
 
-def write(rows: pd.DataFrame, folder: Path, plan: Plan | None, patch: Shape | None) -> str:
-    """Returns the text. `plan` is that of the suite's last run, but the rows may come from elsewhere."""
+def write(rows: pd.DataFrame, folder: Path, plan: SweepPlan | None, patch: Shape | None) -> str:
+    """Write the tables and the page, and return the text to print.
+
+    `plan` is that of the suite's last sweep. It is used only if the rows belong to that sweep.
+    """
     tables.write(rows, folder)
     groups = tables.tidy(rows).groupby(_SUBJECT, sort=False)
     sections = [Section(own, _plan_of(own, plan if len(groups) == 1 else None, patch)) for _, own in groups]
@@ -127,7 +133,7 @@ def write(rows: pd.DataFrame, folder: Path, plan: Plan | None, patch: Shape | No
     return "\n".join([*(line for one in sections for line in one.lines()), f"Report: {folder / PAGE}"])
 
 
-def _plan_of(rows: pd.DataFrame, plan: Plan | None, patch: Shape | None) -> Plan:
+def _plan_of(rows: pd.DataFrame, plan: SweepPlan | None, patch: Shape | None) -> SweepPlan:
     shape, dtype, store, stack, root = rows[_SUBJECT].iloc[0]
     array = Array(arrays.shape_of(shape, "the shape"), arrays.dtype_of(dtype))
     if plan and (plan.array.shape, plan.array.dtype, plan.subject) == (
@@ -138,8 +144,8 @@ def _plan_of(rows: pd.DataFrame, plan: Plan | None, patch: Shape | None) -> Plan
         return plan
     found = patterns.patterns(array, patterns.KINDS, patch if len(patch or ()) == len(array.shape) else None)
     facts = {"Store": f"{store} {root}".strip()} | ({"Stack": stack} if stack else {})
-    return Plan(array, [], found, facts=facts)
+    return SweepPlan(array, [], found, facts=facts)
 
 
-def _layout(record: dict[str, Any]) -> Layout:
+def _layout(record: dict[str, Any]) -> ChunkLayout:
     return advice.layout_of(record["chunk_shape"], record["shard_shape"], record["codec"])

@@ -1,4 +1,4 @@
-"""The two CSV files. They begin with zarrnii's columns, and take its rows too."""
+"""The two CSV files. They begin with zarrnii's columns, and can also be made from rows that zarrnii wrote."""
 
 import csv
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ from chunkmark.sweep.codecs import DEFAULT_CODEC
 from chunkmark.system.files import naming, write_whole
 
 RESULTS, SUMMARY = "benchmark_results.csv", "benchmark_summary.csv"
-UNFINISHED = "benchmark_results.partial.csv"  # what a killed sweep leaves
+UNFINISHED = "benchmark_results.partial.csv"  # holds the rows so far, in case the sweep is killed
 
 KEYS = [
     "shape",
@@ -46,7 +46,7 @@ def append(path: Path, row: Mapping[str, Any], *, anew: bool) -> None:
 
 
 def tidy(rows: pd.DataFrame) -> pd.DataFrame:
-    """The same rows, whether they come from `run`, from `to_dict` or from a CSV file."""
+    """Give rows one form, whether they come from `run`, from `to_dict` or from a CSV file."""
     if missing := [
         name for name in (*KEYS, "repetition", *dict(_THEIR_FIGURES), "error") if name not in rows
     ]:

@@ -1,6 +1,6 @@
 """Describes a user's array, and saves a sample of its values. The array is only read.
 
-Run as `python -m PACKAGE.like LOCATION SAMPLE.npy`, it prints the description as JSON.
+Run as `python -m chunkmark_guest.sweep.like LOCATION SAMPLE.npy`, it prints the description as JSON.
 """
 
 import json
@@ -10,29 +10,22 @@ from typing import Any
 
 import numpy as np
 import zarr
-import zarr.storage
+
+from chunkmark_guest import stores
 
 from .values import HELD_BYTES, Shape
 
 _BOXES = 8
 _MOST_DECODED = 1 << 26  # bytes of the user's chunks for one box, unless a single chunk is larger
 _SHUFFLES = {0: "noshuffle", 1: "shuffle", 2: "bitshuffle"}
-_INSIDE = {"bytes", "crc32c"}  # steps of a pipeline that change no size worth a note
-
-
-def opened(location: str) -> Any:
-    if "://" not in location:
-        return zarr.open(zarr.storage.LocalStore(location, read_only=True), mode="r")
-    options = {}
-    if location.startswith("s3://"):
-        from botocore.session import Session
-
-        options["anon"] = not Session().get_credentials()
-    return zarr.open(zarr.storage.FsspecStore.from_url(location, options, read_only=True), mode="r")
+_NEUTRAL = {"bytes", "crc32c"}  # codecs that hardly change the size, and so need no note
 
 
 def chosen(node: Any) -> tuple[Any, list[str] | None]:
-    """An image's full resolution or another group's largest array, and its axes' names if it has any."""
+    """The array to imitate, and the names of its axes if it has any.
+
+    That is an image's full resolution, or the largest array of any other group.
+    """
     if isinstance(node, zarr.Array):
         return node, getattr(node.metadata, "dimension_names", None) or node.attrs.get("_ARRAY_DIMENSIONS")
     ome = node.attrs.get("ome", node.attrs)
@@ -53,7 +46,9 @@ def chosen(node: Any) -> tuple[Any, list[str] | None]:
 
 
 def box_shape(shape: Shape, chunks: Shape, itemsize: int) -> Shape:
-    """As near to a cube as its share of the sample, and the cost of reading it, allow."""
+    """The shape of one box of the sample: as near to a cube as the limits on its size and on
+    decoding allow.
+    """
 
     def decoded(box: list[int]) -> int:
         return itemsize * math.prod(-(-size // step) * step for size, step in zip(box, chunks, strict=True))
@@ -71,7 +66,10 @@ def box_shape(shape: Shape, chunks: Shape, itemsize: int) -> Shape:
 
 
 def sample(array: Any) -> Any:
-    """All of a small array. Of any other, boxes that are spread evenly along every axis."""
+    """Boxes of values, stacked.
+
+    A small array is one box; any other gives 8, spread evenly along every axis.
+    """
     if array.nbytes <= HELD_BYTES:
         return array[...][None]
     box, random = box_shape(array.shape, array.chunks, array.dtype.itemsize), np.random.default_rng(0)
@@ -85,7 +83,7 @@ def sample(array: Any) -> Any:
 
 
 def codecs(array: Any) -> list[str]:
-    """Each filter and compressor, spelled as --codecs would where it can."""
+    """The array's filters and compressors, spelled as for --codecs where that is possible."""
     spelled = []
     for codec in (*array.filters, *array.compressors):
         if array.metadata.zarr_format == 2:
@@ -98,13 +96,15 @@ def codecs(array: Any) -> list[str]:
             shuffle = settings.get("shuffle", 1)
             shuffle = shuffle if isinstance(shuffle, str) else _SHUFFLES.get(shuffle, automatic)
             spelled.append(f"blosc-{settings.get('cname', 'lz4')}-{shuffle}:{settings.get('clevel', 5)}")
-        elif name not in _INSIDE:
+        elif name not in _NEUTRAL:
             spelled.append(f"{name}:{settings['level']}" if "level" in settings else name)
     return spelled
 
 
 def main(location: str, sample_file: str) -> None:
-    array, names = chosen(opened(location))
+    found = stores.users_data(location, stores.users_options(location))
+    store = found.store(read_only=True, standalone=True)
+    array, names = chosen(zarr.open(store, mode="r"))
     if array.dtype.kind not in "biufc":
         raise ValueError(f"it holds {array.dtype}, and a sweep takes only numbers and booleans")
     if not array.ndim or not array.size:

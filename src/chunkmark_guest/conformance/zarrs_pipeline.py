@@ -6,6 +6,8 @@ from typing import Any
 import zarr
 import zarrs
 
+from chunkmark_guest import stores
+
 from . import protocol, zarr_python
 from .protocol import Rule
 
@@ -21,11 +23,7 @@ _LACKS_IN_READING: list[Rule] = [
 
 
 def _store(address: str) -> Any:
-    if not address.startswith("s3://"):
-        return address
-    import obstore.store  # zarrs takes no s3fs store
-
-    return zarr.storage.ObjectStore(obstore.store.from_url(address))
+    return stores.at(address, s3=stores.Obstore).store(read_only=False)  # zarrs takes no s3fs store
 
 
 def _strict(array: Any) -> Any:
@@ -45,3 +43,7 @@ def main() -> None:
     }
     adapter = zarr_python.Zarr(_store, _strict)
     protocol.serve(declaration, adapter.write, adapter.read)
+
+
+if __name__ == "__main__":
+    main()

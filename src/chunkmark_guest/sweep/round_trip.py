@@ -1,9 +1,12 @@
 """One run: write the array, read it back, check it, and read it by each pattern."""
 
 import math
+import os
 import time
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import dask.array as da
@@ -11,29 +14,32 @@ import numpy as np
 import zarr
 import zarr.codecs
 
-from . import meter, stores, values
+from chunkmark_guest import proxy, stores
+
+from . import meter, values
 from .clusters import Threads
-from .values import Shape, Source
+from .values import BlockGrid, Shape
 
 _COLD_SHARE = 0.9  # of the chunks' bytes that a read must fetch from storage to be called cold
+_FLUSH_THREADS = 16
 _CHECKED_AT_ONCE = 1 << 19  # values
 
 
-class Run:
-    def __init__(self, cluster: Threads, place: stores.Place, job: Mapping[str, Any]) -> None:
-        self._cluster, self._place, self._job = cluster, place, job
+class RoundTrip:
+    def __init__(self, cluster: Threads, location: stores.Location, job: Mapping[str, Any]) -> None:
+        self._cluster, self._location, self._job = cluster, location, job
         self._array = job["array"]
         shape, block = tuple(self._array["shape"]), tuple(job["block"])
-        self._source = Source(shape, self._array["dtype"], block, job["sampled"])
+        self._blocks = BlockGrid(shape, self._array["dtype"], block, job["sampled"])
 
     def measure(self) -> dict[str, Any]:
-        self._cluster.on_workers(values.hold, self._source)
+        self._cluster.on_workers(values.hold, self._blocks)
         write = self._write()
-        sizes = self._place.sizes()
+        sizes = self._location.sizes()
         may_be_cold = False
-        if isinstance(self._place, stores.Disk):
-            self._place.flush(list(sizes))
-            may_be_cold = meter.is_evictable(f"{self._place.location}/zarr.json")
+        if isinstance(self._location, stores.Local):
+            self._flush(list(sizes))
+            may_be_cold = meter.is_evictable(f"{self._location.address}/zarr.json")
         read = self._read(list(sizes))
         self._check()
         patterns = self._patterns()
@@ -49,11 +55,24 @@ class Run:
             "cold": may_be_cold and read["fetched"] > _COLD_SHARE * chunk_bytes,
         }
 
+    def _store(self) -> Any:
+        return self._location.store(read_only=False, standalone=True)
+
+    def _flush(self, keys: list[str]) -> None:
+        """Sync the files to the disk, since the page cache drops only those that are synced."""
+
+        def sync(key: str) -> None:
+            with Path(self._location.address, key).open("rb") as file:
+                os.fsync(file.fileno())
+
+        with ThreadPoolExecutor(_FLUSH_THREADS) as pool:
+            list(pool.map(sync, keys))
+
     def _write(self) -> dict[str, Any]:
-        source, store, options = self._source, self._place.store(), dict(self._array)
-        chunks = da.core.normalize_chunks(source.block, source.shape)
-        meta = np.empty((0,) * len(source.shape), source.dtype)
-        data = da.map_blocks(values.block, source=source, chunks=chunks, dtype=source.dtype, meta=meta)
+        blocks, store, options = self._blocks, self._store(), dict(self._array)
+        chunks = da.core.normalize_chunks(blocks.block, blocks.shape)
+        meta = np.empty((0,) * len(blocks.shape), blocks.dtype)
+        data = da.map_blocks(values.block, blocks=blocks, chunks=chunks, dtype=blocks.dtype, meta=meta)
         name, settings = self._job["compressor"] or (None, {})
         options["compressors"] = name and getattr(zarr.codecs, name)(**settings)
         options |= {key: tuple(options[key]) for key in ("shape", "chunks", "shards") if options[key]}
@@ -67,19 +86,20 @@ class Run:
 
     def _read(self, keys: list[str]) -> dict[str, Any]:
         self._evict(keys, self._cluster.on_workers)
-        store = self._place.store()
-        return self._timed(lambda: self._each_block(store, self._source.block, values.dropped))
+        store = self._store()
+        return self._timed(lambda: self._each_block(store, self._blocks.block, values.dropped))
 
     def _check(self) -> None:
-        """Every value, in a read of its own. Small blocks are joined, which spares Dask most of its tasks."""
-        cut = self._source
+        """Check every value in an untimed read.
+
+        Small blocks are joined, which spares Dask most of its tasks.
+        """
+        cut = self._blocks
         while math.prod(cut.block) < _CHECKED_AT_ONCE and max(cut.grid) > 1:
             axis = cut.grid.index(max(cut.grid))
             cut = replace(cut, block=(*cut.block[:axis], 2 * cut.block[axis], *cut.block[axis + 1 :]))
-        with stores.undelayed():
-            self._each_block(
-                self._place.store(), cut.block, values.checked_block, source=self._source, cut=cut
-            )
+        with proxy.undelayed():
+            self._each_block(self._store(), cut.block, values.checked_block, blocks=self._blocks, cut=cut)
 
     def _each_block(self, store: Any, block: Shape, function: Callable[..., Any], **arguments: Any) -> None:
         data = da.from_zarr(self._open(store), chunks=block)
@@ -90,14 +110,17 @@ class Run:
         return zarr.open_array(store, path=self._array["name"], mode="r", zarr_format=3)
 
     def _patterns(self) -> dict[str, dict[str, float | None]]:
-        """The mean of a pattern's reads, each made by zarr alone from an open array, as a viewer's are."""
+        """The mean time of each pattern's reads.
+
+        zarr alone makes them from an open array, as a viewer does.
+        """
         if not self._job["patterns"]:
             return {}
         if not values.is_holding():  # until now, only the workers needed the values
-            values.hold(self._source)
-        array, measured = self._open(self._place.store()), {}
+            values.hold(self._blocks)
+        array, measured = self._open(self._store()), {}
         for name, reads in self._job["patterns"].items():
-            seconds, before = 0.0, stores.requests_so_far()
+            seconds, before = 0.0, proxy.requests_so_far()
             for bounds in reads:
                 region = tuple(slice(*pair) for pair in bounds)
                 touched = values.touched(region, array.shards or array.chunks)
@@ -106,21 +129,21 @@ class Run:
                 start = time.perf_counter()
                 found = array[region]
                 seconds += time.perf_counter() - start
-                values.check(found, self._source, region)
+                values.check(found, self._blocks, region)
             requests = _requests_since(before)
             measured[name] = {"wall": seconds / len(reads), "requests": requests and requests / len(reads)}
         return measured
 
     def _evict(self, keys: list[str], call: Callable[..., Any]) -> None:
-        if isinstance(self._place, stores.Disk):
-            call(meter.evict, [f"{self._place.location}/{key}" for key in keys])
+        if isinstance(self._location, stores.Local):
+            call(meter.evict, [f"{self._location.address}/{key}" for key in keys])
 
     def _timed(self, work: Callable[[], object]) -> dict[str, Any]:
-        """Wall time, and the sum of what each process used."""
+        """Measure some work: its wall time, its requests, and the sum of what all processes used."""
         cluster = self._cluster
         cluster.require_idle()
         settle(cluster)
-        before = stores.requests_so_far()
+        before = proxy.requests_so_far()
         began = cluster.elsewhere(meter.begin)
         meter.begin()
         start = time.perf_counter()
@@ -135,10 +158,10 @@ class Run:
 
 
 def settle(cluster: Threads) -> int:
-    """What all processes still hold once they have handed back what they can."""
+    """Make all processes return their freed memory, and report how many bytes they still hold together."""
     return int(meter.settle() + sum(cluster.elsewhere(meter.settle).values()))
 
 
 def _requests_since(before: int | None) -> int | None:
-    now = stores.requests_so_far()
+    now = proxy.requests_so_far()
     return None if now is None or before is None else now - before

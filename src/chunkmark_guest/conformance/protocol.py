@@ -1,14 +1,13 @@
 """The adapter's side of the protocol, with `data` as numpy arrays."""
 
-import json
-import os
-import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
+
+from chunkmark_guest import loop
 
 Request = dict[str, Any]
 Rule = dict[str, Any]
@@ -25,26 +24,22 @@ def serve(
     write: Callable[[Request], None],
     read: Callable[[Request], dict[str, Any]] | None = None,
 ) -> None:
-    answers = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)  # whatever a library prints is no answer
+    def answer(request: Request) -> dict[str, Any]:
+        if read and request["op"] == "read":
+            return read(request)
+        write(request)
+        return {}
+
     warnings.simplefilter("ignore")
-    print(json.dumps({"protocol": 1, **declaration}), file=answers, flush=True)
-    for line in sys.stdin:
-        request = json.loads(line)
-        answer = {}
-        try:
-            if read and request["op"] == "read":
-                answer = read(request)
-            else:
-                write(request)
-        except BaseException as error:  # a panic in Rust is no Exception
-            said = str(error) or str(error.__cause__ or "")
-            answer = {"error": f"{type(error).__name__}: {said}".removesuffix(": ")}
-        print(json.dumps({"id": request["id"], **answer}), file=answers, flush=True)
+    loop.serve(answer, greeting={"protocol": 1, **declaration}, describe_error=_describe)
+
+
+def _describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {str(error) or error.__cause__ or ''}".removesuffix(": ")
 
 
 def dtype_of(request: Request) -> Any:
-    """In this machine's byte order, as a user's data would be."""
+    """The case's data type in this machine's byte order, as a user's data would have it."""
     return np.dtype(_DTYPES.get(request["case"]["dtype"], request["case"]["dtype"]))
 
 
@@ -63,7 +58,7 @@ def slices(selection: Sequence[Sequence[int]]) -> tuple[slice, ...]:
 
 
 def writes(request: Request) -> Iterator[tuple[tuple[slice, ...], Any]]:
-    """Where to write, and what, laid out in memory as the case asks."""
+    """The selection and values of each write. The values are laid out in memory as the case asks."""
     for write in request["writes"]:
         block = _array(write["data"], dtype_of(request)).reshape(write["shape"])
         if request["case"]["input"] == "F":
@@ -81,7 +76,7 @@ def dtype_name(dtype: Any) -> str:
 
 
 def block(read: Any) -> dict[str, Any]:
-    """What was read, in the type that it came in."""
+    """Encode values that were read for the protocol, without changing their data type."""
     array = np.asarray(read)
     if array.dtype.kind in "OTU":
         # zarr 3.0 wraps the one string of a scalar array in a second array.

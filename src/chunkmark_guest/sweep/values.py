@@ -1,8 +1,9 @@
-"""The values that a run writes, held ready so that making them is never timed.
+"""The values that a run writes. They are made in advance, so that making them is never timed.
 
-Each process that runs tasks holds the array's blocks, and a task hands out a view of one. Of an array beyond
-`HELD_BYTES` only so many blocks are held, and they take turns. No codec looks beyond a chunk, so that makes
-nothing compress better. A check cannot tell two turns of one block apart.
+Each process that runs tasks holds the array's blocks, and a task hands out a view of one. If the array is
+larger than `HELD_BYTES`, only that many bytes of blocks are held, and they repeat through the array. No codec
+looks beyond one chunk, so the repeats do not help compression. However, the check would miss two repeats of
+one block being swapped.
 """
 
 import itertools
@@ -20,7 +21,7 @@ Region = tuple[slice, ...]
 HELD_BYTES = 1 << 25
 _SLAB = 1 << 20  # values that are made at once
 
-_blocks: list[Any] = []
+_held: list[Any] = []
 _sample: list[IO[bytes]] = []  # in a file, so that it takes no part in peak memory
 
 
@@ -29,7 +30,9 @@ class WrongValueError(Exception):
 
 
 @dataclass(frozen=True)
-class Source:
+class BlockGrid:
+    """An array's shape cut into blocks. `sampled` says that its values come from the user's array."""
+
     shape: Shape
     dtype: str
     block: Shape
@@ -59,48 +62,48 @@ def receive(sample: bytes) -> None:
     _sample[0].write(sample)
 
 
-def hold(source: Source) -> None:
+def hold(blocks: BlockGrid) -> None:
     release()
     boxes = None
-    if source.sampled:
+    if blocks.sampled:
         _sample[0].seek(0)
         boxes = np.load(_sample[0])
-    itemsize, count = np.dtype(source.dtype).itemsize, math.prod(source.grid)
-    if math.prod(source.shape) * itemsize <= HELD_BYTES:
-        whole = next(_made(boxes, source.shape, source.dtype, [(0,) * len(source.shape)]))
-        _blocks.extend(whole[source.region(index)].copy() for index in np.ndindex(source.grid))
+    itemsize, count = np.dtype(blocks.dtype).itemsize, math.prod(blocks.grid)
+    if math.prod(blocks.shape) * itemsize <= HELD_BYTES:
+        whole = next(_made(boxes, blocks.shape, blocks.dtype, [(0,) * len(blocks.shape)]))
+        _held.extend(whole[blocks.region(index)].copy() for index in np.ndindex(blocks.grid))
         return
-    shape = tuple(map(min, source.block, source.shape))
+    shape = tuple(map(min, blocks.block, blocks.shape))
     held = max(1, HELD_BYTES // (math.prod(shape) * itemsize))
-    places = np.transpose(np.unravel_index(np.arange(held) * count // held, source.grid))
-    origins = list(map(tuple, (places * source.block).tolist()))
-    _blocks.extend(_made(boxes, shape, source.dtype, origins))
+    places = np.transpose(np.unravel_index(np.arange(held) * count // held, blocks.grid))
+    origins = list(map(tuple, (places * blocks.block).tolist()))
+    _held.extend(_made(boxes, shape, blocks.dtype, origins))
 
 
 def is_holding() -> bool:
-    return bool(_blocks)
+    return bool(_held)
 
 
 def release() -> None:
-    _blocks.clear()
+    _held.clear()
 
 
-def block(source: Source, block_id: Shape) -> Any:
-    if not _blocks:
+def block(blocks: BlockGrid, block_id: Shape) -> Any:
+    if not _held:
         raise RuntimeError("a Dask worker joined or was replaced, as happens when one dies")
-    held = _blocks[np.ravel_multi_index(block_id, source.grid) % len(_blocks)]
-    return held[tuple(slice(part.stop - part.start) for part in source.region(block_id))]
+    held = _held[np.ravel_multi_index(block_id, blocks.grid) % len(_held)]
+    return held[tuple(slice(part.stop - part.start) for part in blocks.region(block_id))]
 
 
-def check(found: Any, source: Source, region: Region) -> None:
+def check(found: Any, blocks: BlockGrid, region: Region) -> None:
     """Raise unless these are the region's values. NaN equals NaN."""
     shape = tuple(part.stop - part.start for part in region)
-    if (found.shape, found.dtype) != (shape, np.dtype(source.dtype)):
-        raise WrongValueError(f"read {found.dtype} {found.shape}, not {source.dtype} {shape}")
-    for index in touched(region, source.block):
-        own = source.region(index)
+    if (found.shape, found.dtype) != (shape, np.dtype(blocks.dtype)):
+        raise WrongValueError(f"read {found.dtype} {found.shape}, not {blocks.dtype} {shape}")
+    for index in touched(region, blocks.block):
+        own = blocks.region(index)
         both = [slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(own, region, strict=True)]
-        read, written = found[_within(both, region)], block(source, index)[_within(both, own)]
+        read, written = found[_within(both, region)], block(blocks, index)[_within(both, own)]
         if not np.array_equal(read, written, equal_nan=True):
             wrong = (read != written) & ((read == read) | (written == written))
             at = np.unravel_index(np.argmax(wrong), wrong.shape)
@@ -108,13 +111,13 @@ def check(found: Any, source: Source, region: Region) -> None:
             raise WrongValueError(f"at {place}: wrote {written[at]}, read {read[at]}")
 
 
-def checked_block(found: Any, source: Source, cut: Source, block_id: Shape) -> Any:
-    check(found, source, cut.region(block_id))
+def checked_block(found: Any, blocks: BlockGrid, cut: BlockGrid, block_id: Shape) -> Any:
+    check(found, blocks, cut.region(block_id))
     return dropped(found)
 
 
 def dropped(found: Any) -> Any:
-    """All that is kept of a block that was read, so that memory does not grow with the array."""
+    """A tiny stand-in for a block that was read, so that memory does not grow with the array."""
     return np.ones((1,) * found.ndim, bool)
 
 
@@ -135,7 +138,7 @@ def _synthetic(origin: Shape, shape: Shape, dtype: str) -> Any:
     slab = list(shape)
     while math.prod(slab) > _SLAB:
         slab[slab.index(max(slab))] = -(-max(slab) // 2)
-    slabs = Source(shape, dtype, tuple(slab))
+    slabs = BlockGrid(shape, dtype, tuple(slab))
     for region in map(slabs.region, np.ndindex(slabs.grid)):
         field = level + noise * random.standard_normal(made[region].shape, "float32")
         for axis, along in enumerate(np.ogrid[region]):
@@ -147,12 +150,12 @@ def _synthetic(origin: Shape, shape: Shape, dtype: str) -> Any:
 
 
 def _assembled(boxes: Any, shape: Shape) -> Iterator[Any]:
-    """Blocks of real values. Other pieces fill what a box cannot; none returns until all are used."""
+    """Blocks that are tiled from pieces of the sampled boxes. No piece repeats until all have been used."""
     piece = tuple(map(min, shape, boxes.shape[1:]))
-    cut = Source(boxes.shape[1:], boxes.dtype.name, piece)
+    cut = BlockGrid(boxes.shape[1:], boxes.dtype.name, piece)
     whole_pieces = tuple(size // step for size, step in zip(cut.shape, piece, strict=True))
     pieces = itertools.cycle(box[cut.region(index)] for index in np.ndindex(whole_pieces) for box in boxes)
-    filled = Source(shape, cut.dtype, piece)
+    filled = BlockGrid(shape, cut.dtype, piece)
     while True:
         made = np.empty(shape, boxes.dtype)
         for region in map(filled.region, np.ndindex(filled.grid)):

@@ -1,4 +1,4 @@
-"""What came of a writer, a reader and a case."""
+"""The outcomes of conformance testing. A cell of the matrix is one case, with one writer and one reader."""
 
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any, Literal, NamedTuple, get_args
 
-from chunkmark.conformance.cases import Case
+from chunkmark.model.conformance.case import Case
 
-Status = Literal["pass", "wrong", "error", "unsupported"]
+CaseStatus = Literal["pass", "wrong", "error", "unsupported"]
 Stage = Literal["write", "read"]
-STATUSES: tuple[Status, ...] = get_args(Status)
+STATUSES: tuple[CaseStatus, ...] = get_args(CaseStatus)
 
 LONGEST_DETAIL = 240
 
 
-class Outcome(NamedTuple):
-    status: Status
+class CaseOutcome(NamedTuple):
+    status: CaseStatus
     stage: Stage
     detail: str = ""
 
@@ -26,7 +26,7 @@ class Outcome(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Party:
+class Participant:
     """An implementation, as it was when it ran."""
 
     name: str
@@ -40,26 +40,28 @@ class Party:
 
     @property
     def title(self) -> str:
-        """Its release, and for a snapshot its date too."""
+        """The release, such as "zarr 3.0.3". A snapshot's title starts with its date."""
         return f"{self.name} ({self.release})" if self.name[0].isdigit() else self.release
 
 
 @dataclass(frozen=True)
-class Run:
-    day: date
-    writer: Party
-    reader: Party
-    outcomes: Mapping[Case, Outcome]
+class PairRun:
+    """The outcomes of many cases for one writer and one reader, on one day."""
 
-    def count(self, status: Status, stage: Stage | None = None) -> int:
+    day: date
+    writer: Participant
+    reader: Participant
+    outcomes: Mapping[Case, CaseOutcome]
+
+    def count(self, status: CaseStatus, stage: Stage | None = None) -> int:
         return sum(one.status == status and stage in (None, one.stage) for one in self.outcomes.values())
 
 
-class Cell(NamedTuple):
+class MatrixCell(NamedTuple):
     case: Case
-    writer: Party
-    reader: Party
-    outcome: Outcome
+    writer: Participant
+    reader: Participant
+    outcome: CaseOutcome
 
     @property
     def command(self) -> str:
@@ -80,10 +82,12 @@ class Cell(NamedTuple):
         }
 
 
-def cells(runs: Iterable[Run]) -> Iterator[Cell]:
-    return (Cell(case, run.writer, run.reader, one) for run in runs for case, one in run.outcomes.items())
+def cells(runs: Iterable[PairRun]) -> Iterator[MatrixCell]:
+    return (
+        MatrixCell(case, run.writer, run.reader, one) for run in runs for case, one in run.outcomes.items()
+    )
 
 
-def parties(runs: Iterable[Run], side: Literal["writer", "reader"]) -> list[Party]:
-    """Each once, in the order of the runs."""
+def parties(runs: Iterable[PairRun], side: Literal["writer", "reader"]) -> list[Participant]:
+    """The distinct writers or readers of these runs, in order of appearance."""
     return list({party.name: party for party in (getattr(run, side) for run in runs)}.values())

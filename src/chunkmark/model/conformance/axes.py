@@ -16,7 +16,7 @@ class Choice(NamedTuple):
 
 
 def _axis(pattern: str, *ranks: Collection[Value]) -> dict[Value, Choice]:
-    """Values by rank, from P0 on."""
+    """An axis's choices. `ranks` lists the values of P0, then those of P1, and so on."""
     return {v: Choice(pattern.format(v).lower(), rank) for rank, values in enumerate(ranks) for v in values}
 
 
@@ -52,7 +52,7 @@ FLOATS = ("float16", "float32", "float64", "complex64", "complex128")
 WITHOUT_BYTE_ORDER = ("bool", "int8", "uint8", "string", "raw")
 
 _WHOLE: dict[str, Collection[Value]] = {"input": ["C"], "write": ["whole", "none"], "read": ["whole"]}
-# What a choice needs of the other axes, in order to be valid and to differ from its neighbours.
+# The values that a choice requires on other axes. Any other case is invalid, or would repeat another case.
 _NEEDS: dict[tuple[str, Value], Mapping[str, Collection[Value]]] = {
     ("format", 2): {
         "codec": ["uncompressed", "gzip", "zstd", "blosc"],
@@ -78,7 +78,7 @@ def default(axis: str) -> Value:
 
 
 def conflict(chosen: Mapping[str, Value]) -> str | None:
-    """Two of these choices that do not go together, if any. Axes may be missing."""
+    """Name two of these choices that do not go together, if there are any. Not every axis need be chosen."""
     for axis, value in chosen.items():
         for other, allowed in _NEEDS.get((axis, value), {}).items():
             if other in chosen and chosen[other] not in allowed:

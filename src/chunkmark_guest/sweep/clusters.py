@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Callable
 from functools import cached_property
-from multiprocessing import resource_tracker
+from multiprocessing import synchronize, util
 from pathlib import Path
 from typing import Any
 
@@ -49,19 +49,16 @@ class Threads:
         return [function(*arguments)]
 
     def elsewhere(self, function: Callable[[], Any]) -> dict[Any, Any]:
-        """The function's answer from each process but this one, by process."""
+        """Call a function in each of the cluster's other processes, and return the answers by process."""
         return {}
 
     @cached_property
     def members(self) -> set[str]:
-        """The other processes, as they were at the rehearsal."""
+        """The cluster's other processes, as they were during the warm-up."""
         return set(self.elsewhere(os.getpid))
 
-    def own_processes(self) -> list[int]:
-        return [os.getpid()]
-
     def freeze(self) -> None:
-        """Keep the imported modules out of the collections between runs."""
+        """Exempt the imported modules from the garbage collections between runs, which makes those quick."""
         gc.freeze()
 
     def require_idle(self) -> None:
@@ -81,17 +78,16 @@ class _Distributed(Threads):
         return list(self.client.run(function, *arguments).values())
 
     def elsewhere(self, function: Callable[[], Any]) -> dict[Any, Any]:
-        return dict(self.on_workers(meter.signed, function))
+        return dict(self.on_workers(meter.with_process_id, function))
 
 
-class Local(_Distributed):
-    """Its scheduler lives in this process, as a user's would."""
+class OwnCluster(_Distributed):
+    """A LocalCluster that we start. Its scheduler lives in this process, as a user's would."""
 
     def __init__(self, workers: int, threads_per_worker: int) -> None:
         from distributed import Client, LocalCluster
 
-        _track_from_outside()
-        dask.config.set({"distributed.scheduler.worker-ttl": None})  # it is stopped while others are timed
+        dask.config.set({"distributed.scheduler.worker-ttl": None})  # we pause it while others are timed
         self.cluster = LocalCluster(
             n_workers=workers,
             threads_per_worker=threads_per_worker,
@@ -102,9 +98,7 @@ class Local(_Distributed):
             scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
         )
         super().__init__(Client(self.cluster))
-
-    def own_processes(self) -> list[int]:
-        return [os.getpid(), *self.on_workers(os.getpid)]
+        _unlink_semaphores()
 
     def freeze(self) -> None:
         super().freeze()
@@ -115,21 +109,18 @@ class Local(_Distributed):
         self.cluster.close()
 
 
-def _track_from_outside() -> None:
-    """Start Python's resource tracker outside our process group, which ends by a kill.
+def _unlink_semaphores() -> None:
+    """Remove the names of the workers' semaphores, which the workers have opened by now.
 
-    It then outlives us just long enough to remove the workers' semaphores.
+    Python's resource tracker would do that at the end, but it is killed with the rest of our process tree.
     """
-    group = os.getpgrp()
-    os.setpgid(0, 0)
-    try:
-        resource_tracker.ensure_running()
-    finally:
-        os.setpgid(0, group)
+    for finalizer in list(vars(util)["_finalizer_registry"].values()):
+        if finalizer._callback is vars(synchronize.SemLock)["_cleanup"].__func__:
+            finalizer()
 
 
 class Existing(_Distributed):
-    """The user's own. It is never restarted, and loses our code again at the end."""
+    """A cluster of the user's. It is never restarted, and our code is removed from it at the end."""
 
     def __init__(self, address: str) -> None:
         from distributed import Client
@@ -139,7 +130,8 @@ class Existing(_Distributed):
         except (OSError, ValueError) as error:
             raise UnusableError(f"no Dask scheduler answers there ({error}).") from None
         modules = (meter, values)
-        self._sources = {__package__: ""} | {m.__name__: Path(str(m.__file__)).read_text() for m in modules}
+        self._sources = {"chunkmark_guest": "", __package__: ""}
+        self._sources |= {module.__name__: Path(str(module.__file__)).read_text() for module in modules}
 
     def install(self) -> None:
         if not self.threads:
@@ -156,7 +148,7 @@ class Existing(_Distributed):
         self._everywhere(exec, _INSTALL, {"sources": self._sources})
 
     def elsewhere(self, function: Callable[[], Any]) -> dict[Any, Any]:
-        return dict(self._everywhere(meter.signed, function))
+        return dict(self._everywhere(meter.with_process_id, function))
 
     def require_idle(self) -> None:
         if any(self.client.processing().values()):
@@ -164,7 +156,7 @@ class Existing(_Distributed):
 
     def close(self) -> None:
         """Wait for the tasks of a killed run, which would otherwise write into a store that is removed."""
-        # Without our code there, its Python may be another, which a pickled function could crash.
+        # If our code was never installed, the cluster may have another Python, which a pickle could crash.
         if self.client.run_on_scheduler(eval, f"{__package__!r} in __import__('sys').modules", {}):
             deadline = time.monotonic() + _DRAIN_SECONDS
             while self._has_orphans() and time.monotonic() < deadline:

@@ -2,11 +2,12 @@
 
 import base64
 import ctypes
-import os
 from typing import Any
 
 import numpy as np
 import tensorstore
+
+from chunkmark_guest import stores
 
 from . import protocol
 from .protocol import Request, Rule
@@ -21,12 +22,7 @@ _LACKS: list[Rule] = [
 
 
 def _open(request: Request, **spec: Any) -> Any:
-    address = request["store"]
-    store = {"driver": "file", "path": f"{address}/"}
-    if address.startswith("s3://"):
-        bucket, _, prefix = address.removeprefix("s3://").partition("/")
-        place = {"endpoint": os.environ["AWS_ENDPOINT_URL"], "aws_region": os.environ["AWS_REGION"]}
-        store = {"driver": "s3", "bucket": bucket, "path": f"{prefix}/", **place}
+    store = stores.at(request["store"], s3=stores.S3).kvstore()
     driver = "zarr" if request["case"]["format"] == 2 else "zarr3"
     context = {"file_io_sync": False}
     return tensorstore.open({"driver": driver, "kvstore": store, "context": context, **spec}).result()
@@ -36,7 +32,7 @@ def write(request: Request) -> None:
     metadata, raw = request["metadata"], request["case"]["dtype"] == "raw"
     if request["attributes"]:
         metadata["attributes"] = request["attributes"]
-    if raw and request["case"]["format"] == 3:  # it takes only this spelling
+    if raw and request["case"]["format"] == 3:  # tensorstore takes this fill value only in base64
         metadata["fill_value"] = base64.b64encode(bytes(metadata["fill_value"])).decode()
     array = _open(request, metadata=metadata, create=True)
     for where, block in protocol.writes(request):
@@ -70,3 +66,7 @@ def read(request: Request) -> dict[str, Any]:
 def main() -> None:
     lacks = {"write": _LACKS, "read": _LACKS}
     protocol.serve({"versions": protocol.versions("tensorstore", "numpy"), "lacks": lacks}, write, read)
+
+
+if __name__ == "__main__":
+    main()

@@ -35,15 +35,17 @@ class _Poller(threading.Thread):
             self.peak = max(self.peak, resident())
 
 
-def signed(function: Callable[[], Any]) -> tuple[str, Any]:
-    """An answer with its process's name, so that workers that share a process count once."""
+def with_process_id(function: Callable[[], Any]) -> tuple[str, Any]:
+    """Pair a function's result with an id of this process, so that workers that share a process
+    count once.
+    """
     return _PROCESS, function()
 
 
 def steady_allocator() -> None:
-    """Set glibc's thresholds where a long-running process ends up, so that no run moves them for the next.
+    """Fix glibc's thresholds at the values that a long-running process reaches, so no run changes them.
 
-    There is one arena, because freed memory can be handed back in full only from the first.
+    Only one arena is allowed, because only the first arena can return all its freed memory to the system.
     """
     if _GLIBC:
         for setting in ((_M_MMAP_THRESHOLD, 32 << 20), (_M_TRIM_THRESHOLD, 64 << 20), (_M_ARENA_MAX, 1)):
@@ -51,7 +53,7 @@ def steady_allocator() -> None:
 
 
 def settle() -> int:
-    """Hand back what earlier work has freed. Returns what is still resident."""
+    """Return freed memory to the system, and report how many bytes are still resident."""
     gc.collect()
     if _GLIBC:
         ctypes.CDLL(None).malloc_trim(0)
@@ -96,7 +98,7 @@ def evict(paths: list[str]) -> None:
 
 
 def is_evictable(path: str) -> bool:
-    """Whether the file comes from storage again once it is dropped. One that lives in memory does not."""
+    """Whether a file is fetched from storage again after it is dropped from the cache. On tmpfs it is not."""
     evict([path])
     before = _kernel_count("io", "read_bytes")
     Path(path).read_bytes()
@@ -112,7 +114,7 @@ def _reset_peak() -> bool:
 
 
 def _kernel_count(file: str, name: str) -> int:
-    """Zero where the system keeps no such count."""
+    """A counter from a file in /proc/self, or 0 where the system has none."""
     with suppress(OSError):
         if found := re.search(rf"^{name}:\s*(\d+)", Path("/proc/self", file).read_text(), re.MULTILINE):
             return int(found[1])

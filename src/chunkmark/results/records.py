@@ -1,6 +1,7 @@
-"""Recorded runs: JSON Lines, since asv takes any `.json` in `results/` for its own.
+"""Reading and writing conformance records. They are JSON Lines, since asv would read any `.json` file.
 
-After the format come the cases, the parties and the outcomes, each once. A run names them by position.
+After a line with the format, each case, participant (`party`) and outcome is listed once. A run refers to
+them by position.
 """
 
 import json
@@ -13,15 +14,22 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
-from chunkmark.conformance import cases
-from chunkmark.conformance.cells import LONGEST_DETAIL, Outcome, Party, Run, Stage, Status
 from chunkmark.errors import InputError
+from chunkmark.model.conformance.case import Case, parse
+from chunkmark.model.conformance.cells import (
+    LONGEST_DETAIL,
+    CaseOutcome,
+    CaseStatus,
+    PairRun,
+    Participant,
+    Stage,
+)
 from chunkmark.stacks import dates
 from chunkmark.system.files import locked, write_whole
 from chunkmark.workspace import Workspace
 
-Part = Literal["matrix", "releases", "months"]
-PARTS: tuple[Part, ...] = get_args(Part)
+RecordPart = Literal["matrix", "releases", "months"]
+PARTS: tuple[RecordPart, ...] = get_args(RecordPart)
 FORMAT = 1
 
 _MOST_BYTES = 20_000_000
@@ -36,13 +44,13 @@ class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
-class _Party(_Strict):
+class _ParticipantLine(_Strict):
     name: _Word
     pinned: _Word
     versions: Annotated[dict[_Word, _Word], Field(min_length=1, max_length=10)]
 
 
-class _Run(_Strict):
+class _RunLine(_Strict):
     day: date
     writer: NonNegativeInt
     reader: NonNegativeInt
@@ -51,22 +59,22 @@ class _Run(_Strict):
 
 class _Line(_Strict):
     cases: list[Annotated[str, Field(max_length=300)]] = []
-    party: _Party | None = None
-    outcome: tuple[Status, Stage, Annotated[str, Field(max_length=LONGEST_DETAIL)]] | None = None
-    run: _Run | None = None
+    party: _ParticipantLine | None = None
+    outcome: tuple[CaseStatus, Stage, Annotated[str, Field(max_length=LONGEST_DETAIL)]] | None = None
+    run: _RunLine | None = None
 
 
 def folder(workspace: Workspace) -> Path:
     return workspace.results / "conformance"
 
 
-def read(results: Path, part: Part) -> list[Run]:
-    """Oldest first."""
+def read(results: Path, part: RecordPart) -> list[PairRun]:
+    """The recorded runs of one part, oldest first."""
     path = results / f"{part}.jsonl"
     if not path.exists():
         return []
     if path.stat().st_size > _MOST_BYTES:
-        raise InputError(f"{path} is larger than {_MOST_BYTES // 10**6} MB, which no record of ours is.")
+        raise InputError(f"{path} is larger than {_MOST_BYTES // 10**6} MB, the limit for a record.")
     try:
         header, *lines = (line for line in path.read_text("utf-8-sig").split("\n") if line.strip())
         if (found := json.loads(header)["format"]) > FORMAT:
@@ -81,17 +89,17 @@ def read(results: Path, part: Part) -> list[Run]:
     raise InputError(f"{path} cannot be read ({ascii(cause)[1:-1][:200]}): restore it or move it away.")
 
 
-def _runs(lines: Iterable[_Line], part: Part) -> list[Run]:
-    listed: list[cases.Case] = []
-    parties: list[Party] = []
-    outcomes: list[Outcome] = []
+def _runs(lines: Iterable[_Line], part: RecordPart) -> list[PairRun]:
+    listed: list[Case] = []
+    parties: list[Participant] = []
+    outcomes: list[CaseOutcome] = []
     runs = []
     for line in lines:
-        listed += map(cases.parse, line.cases)
+        listed += map(parse, line.cases)
         if line.party:
-            parties.append(Party(**line.party.model_dump()))
+            parties.append(Participant(**line.party.model_dump()))
         if line.outcome:
-            outcomes.append(Outcome(*line.outcome))
+            outcomes.append(CaseOutcome(*line.outcome))
             if not outcomes[-1].detail.isprintable():
                 raise ValueError("a message holds a control character")
         if run := line.run:
@@ -102,12 +110,12 @@ def _runs(lines: Iterable[_Line], part: Part) -> list[Run]:
                 if not (re.fullmatch(pattern, party.name) and re.fullmatch(_NAME, party.pinned)):
                     raise ValueError(f"{party.name} has no place among the {part}")
             had = {case: outcomes[n] for case, n in zip(listed, run.outcomes, strict=False) if n is not None}
-            runs.append(Run(run.day, *sides, had))
+            runs.append(PairRun(run.day, *sides, had))
     return sorted(runs, key=lambda run: run.day)
 
 
-def text(runs: Sequence[Run]) -> str:
-    """Later runs only add lines, which keeps the changes in git small."""
+def text(runs: Sequence[PairRun]) -> str:
+    """The content of a record file. Later runs only add lines, which keeps the changes in git small."""
     listed = list(dict.fromkeys(case for run in runs for case in run.outcomes))
     lines: list[dict[str, Any]] = [{"format": FORMAT}, {"cases": [case.id for case in listed]}]
     numbers: dict[str, dict[object, int]] = {"party": {}, "outcome": {}}
@@ -128,8 +136,11 @@ def text(runs: Sequence[Run]) -> str:
     return "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines)
 
 
-def merged(kept: Iterable[Run], added: Iterable[Run], *, replacing: bool) -> list[Run]:
-    """A pair has one run a day. `replacing` says which counts where both have an outcome for a case."""
+def merged(kept: Iterable[PairRun], added: Iterable[PairRun], *, replacing: bool) -> list[PairRun]:
+    """Join runs, so that a pair has one run a day.
+
+    Where both have an outcome for a case, the added one wins if `replacing`, and otherwise the kept one.
+    """
     runs = {(run.day, run.writer.pinned, run.reader.pinned): run for run in kept}
     for new in added:
         old = runs.setdefault(key := (new.day, new.writer.pinned, new.reader.pinned), new)
@@ -138,14 +149,14 @@ def merged(kept: Iterable[Run], added: Iterable[Run], *, replacing: bool) -> lis
     return sorted(runs.values(), key=lambda run: run.day)
 
 
-def add(results: Path, part: Part, runs: Sequence[Run]) -> None:
+def add(results: Path, part: RecordPart, runs: Sequence[PairRun]) -> None:
     if runs:
         with locked(results):
             write_whole(results / f"{part}.jsonl", text(merged(read(results, part), runs, replacing=True)))
 
 
 def take(source: Path, target: Path) -> None:
-    """Add the records of a folder that nobody vouches for. Nothing is changed unless all of it is valid."""
+    """Add the records of an untrusted folder to `target`. Nothing is changed unless all of them are valid."""
     if source.is_symlink() or source.is_file():
         raise InputError(f"{source} is no folder of conformance records.")
     names = [f"{part}.jsonl" for part in PARTS]
@@ -166,6 +177,6 @@ def take(source: Path, target: Path) -> None:
             write_whole(target / f"{part}.jsonl", content)
 
 
-def newest(runs: Iterable[Run]) -> list[Run]:
+def newest(runs: Iterable[PairRun]) -> list[PairRun]:
     """The last run of each pair of names."""
     return list({(run.writer.name, run.reader.name): run for run in runs}.values())

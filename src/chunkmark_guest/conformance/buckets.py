@@ -44,7 +44,7 @@ def main(listed: str, unlisted: str) -> None:
     except botocore.exceptions.ClientError:
         print(json.dumps(variables))
     else:
-        sys.exit("it allows the listing that it was told to deny")
+        sys.exit("the server allows listing the bucket whose policy denies it")
 
 
 if __name__ == "__main__":

@@ -1,12 +1,13 @@
-"""A writer that takes, at random, the liberties that the specifications give. It uses no Zarr library.
+"""A writer that chooses at random wherever the specifications allow a choice. It uses no Zarr library.
 
-docs/conformance.md lists the liberties, each with the passage that allows it.
+docs/conformance.md lists those choices, each with the passage that allows it.
 """
 
 import gzip
 import json
 import math
 import struct
+import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -16,7 +17,8 @@ from typing import Any
 import google_crc32c
 import numcodecs
 import numpy as np
-import obstore.store
+
+from chunkmark_guest import stores
 
 from . import protocol
 from .protocol import Request
@@ -58,7 +60,7 @@ class Chaos:
         return list(map(self._shuffled, value)) if isinstance(value, list) else value
 
     def _respelled(self) -> Any:
-        """The same array, with optional fields left out or spelled out."""
+        """The array's metadata, with optional fields randomly left out or spelled out."""
         document = json.loads(json.dumps(self._metadata))
         if self._format == 2:
             if document["dimension_separator"] == "." and self._maybe():
@@ -180,7 +182,8 @@ def _compressed(content: bytes, name: str, settings: dict[str, Any]) -> bytes:
 
 def write(seed: str, request: Request) -> None:
     address = request["store"]
-    bucket = obstore.store.from_url(address) if address.startswith("s3://") else None
+    location = stores.at(address, s3=stores.Obstore)
+    bucket = location.client() if isinstance(location, stores.Obstore) else None
     for key, content in Chaos(request, Random(f"{seed} {request['case']['id']}")).objects():
         if bucket:
             bucket.put(key, content)
@@ -192,3 +195,7 @@ def write(seed: str, request: Request) -> None:
 def main(seed: str) -> None:
     versions = {"chaos": f"seed {seed}", **protocol.versions("numcodecs", "numpy")}
     protocol.serve({"versions": versions, "lacks": {"write": []}}, partial(write, seed))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -63,7 +63,10 @@ def _options_3(request: Request) -> dict[str, Any]:
 
 
 class Zarr:
-    """`store` makes a store of an address, and `checked` sees each array before its chunks are touched."""
+    """Writes and reads with zarr-python.
+
+    `store` turns an address into a store. `checked` may refuse an array before its chunks are touched.
+    """
 
     def __init__(
         self,
@@ -108,3 +111,7 @@ def main() -> None:
     declaration = {"versions": protocol.versions(*packages), "lacks": {"write": lacks(), "read": lacks()}}
     adapter = Zarr()
     protocol.serve(declaration, adapter.write, adapter.read)
+
+
+if __name__ == "__main__":
+    main()

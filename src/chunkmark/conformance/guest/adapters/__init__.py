@@ -1,1 +1,0 @@
-"""The adapters written in Python; docs/adapters.md has their protocol."""

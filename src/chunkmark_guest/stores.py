@@ -1,0 +1,201 @@
+"""The kinds of store, and the one place where guest code opens them.
+
+A kind is a subclass of `Location` with an entry in `KINDS`. Libraries are imported only where they are used,
+since a stack may lack any of them, and so that the host can read the list of kinds.
+"""
+
+import os
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+from chunkmark_guest import bucket
+
+
+@dataclass(frozen=True)
+class Location:
+    """A path or URL, and the way to reach it.
+
+    Only `store` and `kvstore` are for measured work. The other methods prepare and check that work, and go
+    around the proxy, so that they are neither delayed nor counted.
+    """
+
+    address: str
+    packages: ClassVar[tuple[str, ...]] = ()  # what a stack needs for this kind, besides zarr
+    root_variable: ClassVar[str]  # the environment variable that names where a run may write
+    has_client: ClassVar[bool] = False  # whether a client has to set itself up in its first request
+
+    def store(self, *, read_only: bool, standalone: bool = False) -> Any:
+        """What a user would hand to zarr or xarray, with nothing cached.
+
+        A `standalone` store is an object that carries its own credentials, so that it also works on a Dask
+        worker that lacks our environment variables.
+        """
+        raise NotImplementedError
+
+    def kvstore(self) -> dict[str, Any]:
+        """The same location as tensorstore names it."""
+        raise NotImplementedError
+
+    def read(self, key: str) -> bytes | None:
+        """The bytes of one object, or None if it does not exist."""
+        raise NotImplementedError
+
+    def upload(self, files: Mapping[str, Path]) -> None:
+        """Store a copy of each file under its key."""
+        raise NotImplementedError
+
+    def sizes(self) -> dict[str, int]:
+        """The size of each object in bytes, by key."""
+        raise NotImplementedError
+
+    def remove(self) -> None:
+        raise NotImplementedError
+
+
+class Local(Location):
+    root_variable = "CHUNKMARK_SCRATCH"
+
+    def store(self, *, read_only: bool, standalone: bool = False) -> Any:
+        import zarr.storage
+
+        return zarr.storage.LocalStore(self.address, read_only=read_only) if standalone else self.address
+
+    def kvstore(self) -> dict[str, Any]:
+        return {"driver": "file", "path": f"{self.address}/"}
+
+    def read(self, key: str) -> bytes | None:
+        file = Path(self.address, key)
+        return file.read_bytes() if file.exists() else None
+
+    def upload(self, files: Mapping[str, Path]) -> None:
+        for key, file in files.items():
+            Path(self.address, key).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(file, Path(self.address, key))
+
+    def sizes(self) -> dict[str, int]:
+        return {key: file.stat().st_size for key, file in files(self.address).items()}
+
+    def remove(self) -> None:
+        with suppress(FileNotFoundError):
+            shutil.rmtree(self.address)
+
+
+class S3(Location):
+    """An address of the form s3://BUCKET/PREFIX. The subclasses differ in the client that zarr uses."""
+
+    root_variable = "CHUNKMARK_S3_URL"
+    has_client = True
+
+    def kvstore(self) -> dict[str, Any]:
+        name, prefix = bucket.split(self.address)
+        server = {"endpoint": os.environ["AWS_ENDPOINT_URL"], "aws_region": os.environ["AWS_REGION"]}
+        return {"driver": "s3", "bucket": name, "path": f"{prefix}/", **server}
+
+    def read(self, key: str) -> bytes | None:
+        return bucket.read(f"{self.address}/{key}")
+
+    def upload(self, files: Mapping[str, Path]) -> None:
+        bucket.upload(files, self.address)
+
+    def sizes(self) -> dict[str, int]:
+        return bucket.sizes(self.address)
+
+    def remove(self) -> None:
+        bucket.remove(self.address)
+
+
+class S3fs(S3):
+    packages = ("s3fs",)
+
+    def store(self, *, read_only: bool, standalone: bool = False) -> Any:
+        if not standalone:
+            return Fsspec(self.address).store(read_only=read_only)
+        server = {"endpoint_url": os.environ["AWS_ENDPOINT_URL"], "region_name": os.environ["AWS_REGION"]}
+        options = {
+            "key": os.environ["AWS_ACCESS_KEY_ID"],
+            "secret": os.environ["AWS_SECRET_ACCESS_KEY"],
+            "token": os.environ.get("AWS_SESSION_TOKEN"),
+            "client_kwargs": server,
+        }
+        return Fsspec(self.address, options).store(read_only=read_only)
+
+
+class Obstore(S3):
+    """It also lists and removes through obstore, since a user's stack for a sweep may have no botocore."""
+
+    packages = ("obstore",)
+
+    def store(self, *, read_only: bool, standalone: bool = False) -> Any:
+        import zarr.storage
+
+        client = self._client_for(os.environ["AWS_ENDPOINT_URL"]) if standalone else self.client()
+        return zarr.storage.ObjectStore(client, read_only=read_only)
+
+    def sizes(self) -> dict[str, int]:
+        entries = self._client_for(bucket.direct_endpoint()).list().collect()
+        return {entry["path"]: entry["size"] for entry in entries}
+
+    def remove(self) -> None:
+        self._client_for(bucket.direct_endpoint()).delete(list(self.sizes()))
+
+    def client(self, **config: object) -> Any:
+        """obstore's own client. It takes every setting that is not given here from the environment."""
+        from obstore.store import S3Store
+
+        name, prefix = bucket.split(self.address)
+        return S3Store(name, prefix=prefix, **config)
+
+    def _client_for(self, endpoint: str) -> Any:
+        names = ("ACCESS_KEY_ID", "SECRET_ACCESS_KEY", "SESSION_TOKEN", "REGION")
+        config = {name.lower(): os.environ[f"AWS_{name}"] for name in names if f"AWS_{name}" in os.environ}
+        options = {"allow_http": endpoint.startswith("http:")}
+        return self.client(endpoint=endpoint, client_options=options, **config)
+
+
+@dataclass(frozen=True)
+class Fsspec(Location):
+    """Any URL that fsspec knows. A user's own data is read this way, so it has no methods for cleaning up."""
+
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    def store(self, *, read_only: bool, standalone: bool = False) -> Any:
+        import zarr.storage
+
+        if zarr.__version__.startswith("2."):
+            store = zarr.storage.FSStore(self.address, mode="r" if read_only else "w", **self.options)
+        else:
+            store = zarr.storage.FsspecStore.from_url(self.address, dict(self.options), read_only=read_only)
+        store.fs.invalidate_cache()  # fsspec reuses its file systems, with the listings of earlier samples
+        return store
+
+
+KINDS: dict[str, type[Location]] = {"local": Local, "s3fs": S3fs, "obstore": Obstore}
+
+
+def at(address: str, **kinds_by_scheme: type[Location]) -> Location:
+    """A folder, or a URL through the kind that is given for its scheme, as in `at(url, s3=Obstore)`."""
+    scheme, is_url, _ = address.partition("://")
+    return kinds_by_scheme[scheme](address) if is_url else Local(address)
+
+
+def users_data(address: str, options: Mapping[str, Any]) -> Location:
+    """A folder or URL that the user named, with the options that `users_options` found for it."""
+    return Fsspec(address, options) if "://" in address else Local(address)
+
+
+def users_options(address: str) -> dict[str, Any]:
+    """fsspec's options for a user's URL. S3 is read without signing if the user has no credentials."""
+    if not address.startswith("s3://"):
+        return {}
+    import botocore.session
+
+    return {"anon": botocore.session.Session().get_credentials() is None}
+
+
+def files(folder: Path | str) -> dict[str, Path]:
+    """The files below a folder, by key."""
+    return {str(path.relative_to(folder)): path for path in Path(folder).rglob("*") if path.is_file()}
