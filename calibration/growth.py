@@ -17,9 +17,10 @@ from pathlib import Path
 from chunkmark.model.lock import Lock
 from chunkmark.model.outcome import Outcome
 from chunkmark.model.workload import Workload
-from chunkmark.nightly import archive, plan, shares
+from chunkmark.nightly import plan, shares
 from chunkmark.nightly.jobs import point_of
-from chunkmark.nightly.parcels import Curves
+from chunkmark.results import nightly_curves
+from chunkmark.results.nightly_curves import Curves
 from chunkmark.results.timings import ResultsFolder, StoredResult
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.system.git import git
@@ -72,9 +73,9 @@ def main(nights: str = "365") -> None:
                 locks.append(replace(locks[-1], date=day))
             ages = {name: math.inf if day.day == 1 else age + 1 for name, age in ages.items()}
             for name in shares.due(ages, day):
-                archive.write(scratch, name, curves(known[name], locks, recorded, renewed))
+                nightly_curves.write(scratch, name, curves(known[name], locks, recorded, renewed))
                 ages[name], renewed = 0, renewed + 1
-            git("-C", repository, "add", archive.FOLDER)
+            git("-C", repository, "add", nightly_curves.FOLDER)
             git(
                 "-C",
                 repository,
@@ -86,7 +87,7 @@ def main(nights: str = "365") -> None:
                 "-m",
                 str(day),
             )
-        files = sum(path.stat().st_size for path in scratch.root.glob(f"{archive.FOLDER}/*"))
+        files = sum(path.stat().st_size for path in scratch.root.glob(f"{nightly_curves.FOLDER}/*"))
         print(f"{nights} nights renewed {renewed} shares")
         print(f"history {packed_bytes(repository) / 1e6:.1f} MB packed, files {files / 1e6:.1f} MB")
 

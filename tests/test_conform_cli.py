@@ -5,7 +5,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from chunkmark.cli import chunkmark
+from chunkmark.cli.commands import chunkmark
 from chunkmark.conformance.implementations import Implementations
 from chunkmark.errors import InputError
 from chunkmark.stacks.names import Stacks

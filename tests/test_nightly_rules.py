@@ -11,10 +11,10 @@ from conftest import CHECKOUT, contents
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chunkmark.nightly import archive, plan, regressions, shares
+from chunkmark.nightly import plan, regressions, shares
 from chunkmark.nightly.parcels import Changes, Night
 from chunkmark.nightly.store import Intake
-from chunkmark.results import findings, records
+from chunkmark.results import findings, nightly_curves, records
 from chunkmark.results.timings import ResultsFolder
 from chunkmark.stacks import lock_file
 from chunkmark.workspace import Workspace
@@ -103,7 +103,7 @@ def store(user):
 
 def test_a_sound_night_is_stored_and_an_earlier_one_cannot_cut_its_curves(store):
     assert store(sound_night()).problems == []
-    assert archive.unpack(store.checkout, NAMES, OFFERED) == 6
+    assert nightly_curves.unpack(store.checkout, NAMES, OFFERED) == 6
     assert {(c.stack, c.value, c.details.cores) for c in ResultsFolder(store.checkout.results).read()} == {
         ("2025-01-01", 2.0, 4),
         ("2025-02-01", 2.0, 4),

@@ -1,70 +1,29 @@
-"""The `chunkmark` command. Each module parses, calls and prints."""
+"""The `chunkmark` command. Each module parses its arguments, calls a feature and prints.
 
-import errno
-import importlib
+This module imports next to nothing, so that `main` handles Ctrl-C before the slow imports begin.
+"""
+
 import os
 import signal
-import sys
-from pathlib import Path
-from typing import NoReturn
-
-import click
-
-from chunkmark.errors import ChunkmarkError, StoppedError
-from chunkmark.workspace import Workspace
-
-_COMMANDS = "snapshot run export publish serve compare blame profile nightly sweep conform clean".split()  # noqa: SIM905
 
 
-class _Commands(click.Group):
-    """Imports only the command that is called: pandas, scipy and Altair take a second each."""
+def main(arguments: list[str] | None = None) -> None:
+    signal.signal(signal.SIGTERM, _exit_at_once)
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # a background job ignores it
+        signal.signal(signal.SIGINT, _exit_at_once)
+    from chunkmark.cli import commands
 
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return _COMMANDS
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            return None
-        command: click.Command = getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name)
-        return command
+    commands.execute(arguments)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
-@click.version_option(package_name="chunkmark")
-@click.option(
-    "--workspace",
-    type=click.Path(path_type=Path),
-    metavar="DIR",
-    help="Where results and pages go.  [default: the checkout if you are in one, else ./chunkmark-results]",
-)
-@click.pass_context
-def chunkmark(context: click.Context, workspace: Path | None) -> None:
-    """How the Zarr stack has performed, month by month."""
-    context.obj = Workspace.at(workspace)
+def _exit_at_once(*_: object) -> None:
+    """During imports there is nothing to tidy up, and a library could turn an exception into another."""
+    os.write(2, b"error: interrupted.\n")
+    os._exit(130)
 
 
-def main(arguments: list[str] | None = None) -> NoReturn:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # tidy up as for Ctrl-C
-    try:
-        sys.exit(chunkmark.main(arguments, prog_name="chunkmark", standalone_mode=False))
-    except click.exceptions.NoArgsIsHelpError as error:
-        error.show()
-        sys.exit(error.exit_code)
-    except click.ClickException as error:
-        _fail(error.format_message(), error.exit_code)
-    except click.Abort:
-        _fail("interrupted; what was recorded is kept.", StoppedError.exit_status)
-    except ChunkmarkError as error:
-        _fail(str(error), error.exit_status)
-    except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            _fail(f"{place}the disk is full. Nothing recorded is lost: free some space and run again.", 1)
-        _fail(f"{place}{error.strerror or error}", 1)
-
-
-def _fail(message: str, status: int) -> NoReturn:
-    click.echo(f"error: {' '.join(message.split())}", err=True)
-    # What standard output could not take would fail once more at exit, with a traceback.
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    sys.exit(status)
+def raise_on_interrupt() -> None:
+    """From now on, Ctrl-C and SIGTERM raise KeyboardInterrupt, so that the command can tidy up."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if signal.getsignal(number) is _exit_at_once:
+            signal.signal(number, signal.default_int_handler)

@@ -2,6 +2,7 @@
 
 import click
 
+from chunkmark.cli import terminal
 from chunkmark.results.export import as_csv, as_json
 from chunkmark.results.timings import ResultsFolder
 from chunkmark.workspace import Workspace
@@ -15,6 +16,5 @@ _FORMATS = {"csv": as_csv, "json": as_json}
 def export(workspace: Workspace, form: str) -> None:
     """Print a row for each stack and workload."""
     folders = (workspace.results, workspace.stack_results)
-    click.echo(
-        _FORMATS[form]([cell for folder in folders for cell in ResultsFolder(folder).read()]), nl=False
-    )
+    results = [result for folder in folders for result in ResultsFolder(folder, terminal.warn).read()]
+    click.echo(_FORMATS[form](results), nl=False)

@@ -7,13 +7,14 @@ import click
 
 from chunkmark.cli import terminal
 from chunkmark.errors import ChunkmarkError, InputError
-from chunkmark.nightly import archive, regressions, shares
 from chunkmark.nightly import plan as planning
+from chunkmark.nightly import regressions, shares
 from chunkmark.nightly.jobs import Jobs
 from chunkmark.nightly.parcels import Night
 from chunkmark.nightly.store import Intake, push
 from chunkmark.nightly.tracker import Tracker
 from chunkmark.render.markdown import code
+from chunkmark.results import nightly_curves
 from chunkmark.stacks import dates
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace
@@ -116,4 +117,4 @@ def unpack(workspace: Workspace) -> None:
     """Turn the stored curves into results of the machine `github`, for publish, export and asv."""
     offered = planning.workloads(workspace)
     with workspace.measuring(terminal.say):
-        click.echo(f"results unpacked: {archive.unpack(workspace, shares.split(offered), offered)}")
+        click.echo(f"results unpacked: {nightly_curves.unpack(workspace, shares.split(offered), offered)}")

@@ -21,6 +21,10 @@ def say(text: str) -> None:
     click.echo(text, err=True)
 
 
+def warn(text: str) -> None:
+    say(f"warning: {text}")
+
+
 @contextmanager
 def display() -> Iterator["Display"]:
     console = Console(stderr=True)

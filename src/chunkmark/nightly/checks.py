@@ -12,7 +12,8 @@ from chunkmark.model.lock import Lock
 from chunkmark.model.network import Network
 from chunkmark.model.workload import Workload
 from chunkmark.nightly import shares
-from chunkmark.nightly.parcels import Changes, Curves, Month, Unblamed
+from chunkmark.nightly.parcels import Changes, Month, Unblamed
+from chunkmark.results.nightly_curves import Curves
 from chunkmark.stacks import dates, index
 from chunkmark.stacks.lock_file import parse_pins
 from chunkmark.stacks.requirements import Requirements

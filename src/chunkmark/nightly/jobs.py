@@ -21,11 +21,12 @@ from chunkmark.model.lock import Lock
 from chunkmark.model.network import Network
 from chunkmark.model.outcome import Outcome
 from chunkmark.model.workload import Workload, workloads_of
-from chunkmark.nightly import archive, shares
 from chunkmark.nightly import plan as planning
-from chunkmark.nightly.parcels import Changes, CheckedFinding, Curves, Night, Plan, Point, Unblamed
+from chunkmark.nightly import shares
+from chunkmark.nightly.parcels import Changes, CheckedFinding, Night, Plan, Unblamed
 from chunkmark.render.markdown import code
-from chunkmark.results import records
+from chunkmark.results import nightly_curves, records
+from chunkmark.results.nightly_curves import Curves, Point
 from chunkmark.results.timings import ResultsFolder
 from chunkmark.runner import catalogue, machine
 from chunkmark.runner.context import RunContext, run_context
@@ -83,7 +84,7 @@ class Jobs:
         labels = {workload.label for workload in listed}
         workloads = [workload for workload in workloads_of(benchmarks) if workload.label in labels]
         locks = planning.locks(workspace, self.plan.day)
-        request = RunRequest(locks, workloads, archive.MACHINE, _LINK)
+        request = RunRequest(locks, workloads, nightly_curves.MACHINE, _LINK)
         sitting = Run(workspace, request, self.progress)
         sitting.run()
         points = []

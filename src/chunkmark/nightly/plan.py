@@ -7,8 +7,9 @@ from datetime import date
 from chunkmark.errors import ChunkmarkError, InputError
 from chunkmark.model.lock import Lock
 from chunkmark.model.workload import Workload, is_floor, workloads_of
-from chunkmark.nightly import archive, shares
+from chunkmark.nightly import shares
 from chunkmark.nightly.parcels import Month, Night, Plan
+from chunkmark.results import nightly_curves
 from chunkmark.results.timings import ResultsFolder
 from chunkmark.stacks import dates
 from chunkmark.stacks.names import Stacks
@@ -59,7 +60,7 @@ def make(workspace: Workspace, night: Night, day: date, say: Callable[[str], Non
     months = _due_months(workspace, baseline, day, say)
     stacks = [lock.identity for lock in locks(workspace, day, months)]
     ages = {
-        name: shares.age(share, archive.read(workspace, name), stacks, day)
+        name: shares.age(share, nightly_curves.read(workspace, name), stacks, day)
         for name, share in shares.split(offered).items()
     }
     curves = shares.due(ages, day)

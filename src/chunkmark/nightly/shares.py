@@ -7,7 +7,7 @@ from datetime import date
 from itertools import product
 
 from chunkmark.model.workload import Workload
-from chunkmark.nightly.parcels import Curves
+from chunkmark.results.nightly_curves import Curves
 
 Shares = Mapping[str, list[Workload]]
 

@@ -6,15 +6,16 @@ from pathlib import Path
 
 from chunkmark.errors import ChunkmarkError, InputError
 from chunkmark.model.workload import Workload
-from chunkmark.nightly import archive, checks, shares
+from chunkmark.nightly import checks, shares
 from chunkmark.nightly import plan as planning
-from chunkmark.nightly.parcels import Changes, Curves, Month, Night
-from chunkmark.results import findings, records
+from chunkmark.nightly.parcels import Changes, Month, Night
+from chunkmark.results import findings, nightly_curves, records
+from chunkmark.results.nightly_curves import Curves
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.system.git import GitError, git
 from chunkmark.workspace import Workspace
 
-_KEPT = ("envs", f"results/{findings.FILE_NAME}", "results/conformance", archive.FOLDER)
+_KEPT = ("envs", f"results/{findings.FILE_NAME}", "results/conformance", nightly_curves.FOLDER)
 _AUTHOR = ("-c", "user.name=Chunkmark nightly", "-c", "user.email=nightly@chunkmark.invalid")
 _PUSHES = 3
 
@@ -74,10 +75,10 @@ class Intake:
             self.stored.append(f"Add the lock of {month.day}.")
 
     def _store_curves(self, job: str, share: Sequence[Workload]) -> None:
-        parcel, stored = self._night.take(job, Curves), archive.read(self._checkout, job)
+        parcel, stored = self._night.take(job, Curves), nightly_curves.read(self._checkout, job)
         if parcel != stored:
             checks.curves(parcel, share, planning.locks(self._checkout, self.plan.day), stored)
-            archive.write(self._checkout, job, parcel)
+            nightly_curves.write(self._checkout, job, parcel)
             self.stored.append(f"Renew {job}, up to {parcel.last}.")
 
     def _store_findings(self, parcels: Sequence[Changes]) -> None:

@@ -8,6 +8,7 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
+from chunkmark.render import vega
 from chunkmark.system import cache
 from chunkmark.system.files import write_whole
 
@@ -50,9 +51,7 @@ def chart_library() -> str:
     """Bundling takes seconds, so the result is kept with the other programs."""
     path = cache.folder("programs") / f"vega-{version('vl-convert-python')}.js"
     if not path.exists():
-        import vl_convert
-
-        write_whole(path, vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;"))
+        write_whole(path, vega.bundle())
     return path.read_bytes().decode()
 
 

@@ -10,8 +10,8 @@ from chunkmark.render.spreadsheet import inert
 from chunkmark.results.timings import StoredResult
 
 _CONTRACT = ("stack", "date", "machine", "benchmark", "params", "value", "unit", "low", "high", "status")
-_FROM_NOTE = ("message", "sitting", "rounds", "rounds_planned", "cpu", "cores")
-COLUMNS = (*_CONTRACT, *_FROM_NOTE, "latency_ms", "bandwidth_mbps", "s3_url", "lock")
+_FROM_SIDECAR = ("message", "sitting", "rounds", "rounds_planned", "cpu", "cores")
+COLUMNS = (*_CONTRACT, *_FROM_SIDECAR, "latency_ms", "bandwidth_mbps", "s3_url", "lock")
 
 
 def row(cell: StoredResult) -> dict[str, Any]:
@@ -26,7 +26,7 @@ def row(cell: StoredResult) -> dict[str, Any]:
         "low": cell.low,
         "high": cell.high,
         "status": cell.status,
-        **{name: getattr(cell.details, name, None) for name in _FROM_NOTE},
+        **{name: getattr(cell.details, name, None) for name in _FROM_SIDECAR},
         "latency_ms": cell.network.latency_ms,
         "bandwidth_mbps": cell.network.bandwidth_mbps,
         "s3_url": cell.network.url,

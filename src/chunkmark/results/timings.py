@@ -1,11 +1,12 @@
-"""The results folder: asv's files and their sidecars, read as cells and written whole."""
+"""A results folder: asv's files of timings and their sidecars."""
 
 import itertools
 import json
 import math
+import shutil
 import statistics
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
@@ -24,7 +25,7 @@ from chunkmark.model.lock import Lock
 from chunkmark.model.network import Network
 from chunkmark.model.outcome import Outcome, Status
 from chunkmark.model.workload import Benchmark, Workload
-from chunkmark.results import jsonl, sidecar
+from chunkmark.results import jsonl, sidecar, strays
 from chunkmark.results.sidecar import ResultDetails
 from chunkmark.runner import machine
 from chunkmark.system.files import naming, write_whole
@@ -34,7 +35,7 @@ ENVIRONMENT_TYPE = "snapshot"
 
 @dataclass(frozen=True)
 class StoredResult:
-    """One workload's result in one stack, on one machine and link."""
+    """One workload's result in one stack, on one machine and network."""
 
     date: date
     identity: str
@@ -46,7 +47,7 @@ class StoredResult:
     low: float | None  # the quartiles of the samples
     high: float | None
     details: ResultDetails | None  # None for what plain asv measured
-    label: str = ""  # of a stack that is no snapshot
+    label: str = ""  # the stack's name, unless it is a snapshot
 
     @property
     def stack(self) -> str:
@@ -54,7 +55,7 @@ class StoredResult:
 
     @property
     def is_settled(self) -> bool:
-        """False for what a later run should measure again: failures, and what lacks rounds."""
+        """False for a failure or a result that lacks rounds, which a later run should measure again."""
         if self.status == "ok" and self.details:
             return self.details.rounds >= self.details.rounds_planned
         return self.status != "failed"
@@ -65,7 +66,7 @@ def _reading(path: Path) -> AbstractContextManager[None]:
 
 
 def _asv_text(data: Mapping[str, Any], api_version: int) -> str:
-    """The bytes that asv itself would write, so that neither of us rewrites the other's file for nothing."""
+    """The text that asv itself would write, so that neither program rewrites the other's file needlessly."""
     return json.dumps({**data, "version": api_version}, indent=4, sort_keys=True)
 
 
@@ -74,13 +75,15 @@ def js_time(day: date) -> int:
 
 
 class ResultsFolder:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, warn: Callable[[str], None] = lambda text: None) -> None:
+        """`warn` is told of each file that reading leaves out or misses."""
         self.path = path
+        self._warn = warn
 
     def benchmarks(self) -> dict[str, Benchmark]:
         path = self.path / "benchmarks.json"
         if not path.exists():
-            if self._files():
+            if any(strays.result_files(self.path, None, self._warn)):
                 raise ChunkmarkError(f"{path} is missing: restore it, or let `chunkmark run` write it again.")
             return {}
         with _reading(path):
@@ -104,19 +107,37 @@ class ResultsFolder:
     def describe(self, name: str, described: Mapping[str, str]) -> None:
         write_whole(self.path / name / "machine.json", _asv_text(described, Machine.api_version))
 
-    def _files(self, machine_name: str = "*") -> list[Path]:
-        return sorted(
-            path for path in self.path.glob(f"{machine_name}/*.json") if path.name != "machine.json"
-        )
-
-    def read(self, machine_name: str = "*") -> list[StoredResult]:
-        """Every result of the current version of a benchmark, without what never ran."""
-        benchmarks = self.benchmarks()
-        found = [cell for path in self._files(machine_name) for cell in _cells(path, benchmarks)]
+    def read(self, machine_name: str | None = None) -> list[StoredResult]:
+        """Every result that has its benchmark's current version. What never ran is left out."""
+        benchmarks, found = self.benchmarks(), list[StoredResult]()
+        for path, stored in strays.result_files(self.path, machine_name, self._warn):
+            details = sidecar.read(path)
+            with _reading(path):
+                found += _results_in(stored, details, benchmarks)
+                if _lacks_details(stored, details):
+                    self._warn(
+                        f"{path}l is missing or incomplete, so its skips have no rows and its other results "
+                        "no run or conditions: restore it, or measure again with `run --force`."
+                    )
+        for warning in strays.unread_files(self.path):
+            self._warn(warning)
         order = {name: place for place, name in enumerate(benchmarks)}
         return sorted(
             found, key=lambda c: (c.machine, str(c.network), order[c.workload.name], c.workload.index, c.date)
         )
+
+    def copy_for_asv(self, target: Path, *, include_own: bool) -> None:
+        """Fill a folder with only what asv should publish, since asv reads every `.json` file
+        that it finds.
+        """
+        names = {Path("benchmarks.json")}
+        for path, stored in strays.result_files(self.path, None, lambda text: None):
+            if include_own or not Network.from_variables(stored.env_vars).url:
+                names |= {Path(path.parent.name, name) for name in (path.name, "machine.json")}
+        for name in names:
+            if (self.path / name).exists():
+                (target / name).parent.mkdir(exist_ok=True)
+                shutil.copyfile(self.path / name, target / name)
 
     def save(
         self,
@@ -125,8 +146,11 @@ class ResultsFolder:
         network: Network,
         outcomes: Iterable[tuple[Workload, Outcome, Mapping[str, Any]]],
     ) -> None:
-        """Merge outcomes into a stack's files. With each come the fields of its note that it cannot know."""
-        # asv draws a graph for each description, so a name keeps its first; the notes hold the facts.
+        """Merge outcomes into a stack's files. Each comes with its run, rounds and conditions for the
+        sidecar.
+        """
+        # asv draws a graph for each description of a machine, so the first description is kept.
+        # The sidecar has the hardware of each result.
         described = self.machine(machine_name) or machine.description(machine_name)
         self.describe(machine_name, described)
         tagged = {("nobuild", name): value for name, value in network.variables.items()}
@@ -143,9 +167,9 @@ class ResultsFolder:
         )
         with _reading(path):
             results.load_data(str(self.path))
-        notes = sidecar.read(path)
+        details = sidecar.read(path)
         for workload, outcome, facts in outcomes:
-            notes[workload.label] = ResultDetails(
+            details[workload.label] = ResultDetails(
                 workload=workload.label,
                 version=workload.benchmark["version"],
                 status=outcome.status,
@@ -156,14 +180,14 @@ class ResultsFolder:
         with naming(path), tempfile.TemporaryDirectory() as staging:
             results.save(staging)
             text = (Path(staging) / relative).read_text(encoding="utf-8")
-        # Notes go first. One without its value is ignored, whereas a value without its note would pass
-        # for a finished result of plain asv.
-        sidecar.write(path, notes.values())
+        # The sidecar is written first. A line without its value is ignored, whereas a value without its
+        # line would pass for a finished result of plain asv.
+        sidecar.write(path, details.values())
         write_whole(path, text)
 
 
 def _add(results: Any, workload: Workload, outcome: Outcome) -> float | None:
-    """Put one outcome into asv's table, and return the value that asv made of it."""
+    """Put one outcome into asv's results, and return the value that asv derives from its samples."""
     benchmark, index = workload.benchmark, workload.index
     count = math.prod(map(len, benchmark["params"]))
     values: list[float | None] = [math.nan] * count
@@ -176,7 +200,7 @@ def _add(results: Any, workload: Workload, outcome: Outcome) -> float | None:
         if outcome.number:  # asv then works out the median and spread itself
             samples[index], numbers[index] = util.truncate_float_list(outcome.values()), outcome.number
     result = BenchmarkResult(values, samples, numbers, errcode=0, stderr="", profile=None)
-    # asv would mark the choices that are new to this file as failed; they have only not run.
+    # asv would mark parameter values that are new to this file as failed, though they have just not run.
     known = workload.name in results.get_all_result_keys()
     stored = set(itertools.product(*results.get_result_params(workload.name))) if known else set()
     new = [at for at, choice in enumerate(itertools.product(*benchmark["params"])) if choice not in stored]
@@ -185,27 +209,38 @@ def _add(results: Any, workload: Workload, outcome: Outcome) -> float | None:
     return float(value) if outcome.status == "ok" else None
 
 
-def _cells(path: Path, benchmarks: Mapping[str, Benchmark]) -> Iterator[StoredResult]:
-    notes = sidecar.read(path)
-    with _reading(path):
-        results = Results.load(str(path), machine_name=path.parent.name)
-        stack = (datetime.fromtimestamp(results.date / 1000, UTC).date(), results.commit_hash)
-        place = (path.parent.name, Network.from_variables(results.env_vars))
-        label = results.params.get("stack", "")
-        for name in results.get_result_keys(benchmarks):
-            benchmark = benchmarks[name]
-            stored = set(itertools.product(*results.get_result_params(name)))
-            values = results.get_result_value(name, benchmark["params"])
-            spreads = results.get_result_stats(name, benchmark["params"])
-            for index, choice in enumerate(itertools.product(*benchmark["params"])):
-                workload = Workload(benchmark, index, choice)
-                status, value, low, high = _figures(values[index], spreads[index] or {})
-                note = notes.get(workload.label)
-                if note and (note.version, note.status, note.value) != (benchmark["version"], status, value):
-                    note = None
-                # asv stores what was not selected as skipped, so only a note can vouch for a skip.
-                if choice in stored and (note or status != "skipped"):
-                    yield StoredResult(*stack, *place, workload, status, value, low, high, note, label)
+def _lacks_details(stored: Any, details: Mapping[str, ResultDetails]) -> bool:
+    """Whether we measured a benchmark that the sidecar does not know. Only plain asv stores a duration."""
+    described = {label.partition("(")[0] for label in details}
+    return any(
+        value is not None
+        for name in stored.get_all_result_keys() - described
+        if stored.duration.get(name) is None
+        for value in stored.get_result_value(name, stored.get_result_params(name))
+    )
+
+
+def _results_in(
+    stored: Any, lines: Mapping[str, ResultDetails], benchmarks: Mapping[str, Benchmark]
+) -> Iterator[StoredResult]:
+    """Join one of asv's result files with the lines of its sidecar."""
+    stack = (datetime.fromtimestamp(stored.date / 1000, UTC).date(), stored.commit_hash)
+    where = (stored.params["machine"], Network.from_variables(stored.env_vars))
+    label = stored.params.get("stack", "")
+    for name in stored.get_result_keys(benchmarks):
+        benchmark = benchmarks[name]
+        choices = set(itertools.product(*stored.get_result_params(name)))
+        values = stored.get_result_value(name, benchmark["params"])
+        spreads = stored.get_result_stats(name, benchmark["params"])
+        for index, choice in enumerate(itertools.product(*benchmark["params"])):
+            workload = Workload(benchmark, index, choice)
+            status, value, low, high = _figures(values[index], spreads[index] or {})
+            line = lines.get(workload.label)
+            if line and (line.version, line.status, line.value) != (benchmark["version"], status, value):
+                line = None
+            # asv also stores an unselected workload as skipped, so a skip counts only if the sidecar has it.
+            if choice in choices and (line or status != "skipped"):
+                yield StoredResult(*stack, *where, workload, status, value, low, high, line, label)
 
 
 def _figures(
@@ -215,5 +250,5 @@ def _figures(
         return "failed", None, None, None
     if math.isnan(value):
         return "skipped", None, None, None
-    # asv rounds the quartiles and not the median, which can leave it a hair outside them.
+    # asv rounds the quartiles and not the median, which can leave it slightly outside them.
     return "ok", value, min(value, spread.get("q_25", value)), max(value, spread.get("q_75", value))

@@ -8,6 +8,7 @@ from chunkmark.model.workload import SIZES
 from chunkmark.results.timings import StoredResult
 from chunkmark.site import headline
 from chunkmark.site.curves import Curve, History, sitting
+from chunkmark.stats import ties
 
 
 @dataclass(frozen=True)
@@ -129,9 +130,8 @@ class Option:
 
     def ties_with(self, other: "Option") -> bool:
         """Whether they differ by no more than either curve's noise, or their quartiles overlap."""
-        faster, slower = sorted((self.cell, other.cell), key=lambda cell: cell.value or 0)
-        is_noise = any(option.curve.is_noise(self.value, other.value) for option in (self, other))
-        return is_noise or (faster.high or 0) >= (slower.low or 0)
+        first, second = ((one.cell.low or 0, one.value, one.cell.high or 0) for one in (self, other))
+        return ties.tied_by_quartiles(first, second, max(self.curve.noise, other.curve.noise))
 
 
 @dataclass(frozen=True)

@@ -9,16 +9,23 @@ from asv.config import Config
 
 import chunkmark.asv_plugin  # noqa: F401  (asv finds its classes once they exist)
 from chunkmark.errors import ChunkmarkError
+from chunkmark.results.timings import ResultsFolder
 from chunkmark.site.staging import replacing
+from chunkmark.system import cache
 from chunkmark.workspace import CONFIG, Workspace
 
 
-def build(workspace: Workspace) -> None:
+def build(workspace: Workspace, *, include_own: bool) -> None:
     """asv wipes its folder first, so it builds beside the last site, which stays if that fails."""
     try:
-        with replacing(workspace.html / "asv") as staged, redirect_stdout(sys.stderr):
+        with (
+            replacing(workspace.html / "asv") as staged,
+            cache.scratch() as results,
+            redirect_stdout(sys.stderr),
+        ):
+            ResultsFolder(workspace.results).copy_for_asv(results, include_own=include_own)
             conf = Config.load(str(workspace.suite / CONFIG))
-            conf.repo, conf.results_dir = str(workspace.root / "envs"), str(workspace.results)
+            conf.repo, conf.results_dir = str(workspace.root / "envs"), str(results)
             conf.html_dir = str(staged)
             Publish.run(conf)
     except util.UserError as error:

@@ -3,11 +3,11 @@
 A finding is a confirmed change. A step in a curve that no finding explains is a suspected one.
 """
 
-import math
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import partial
 
 from packaging.version import Version
 
@@ -15,12 +15,10 @@ from chunkmark.model.finding import Finding, PackageChange
 from chunkmark.model.network import Network
 from chunkmark.model.workload import is_floor
 from chunkmark.site import words
-from chunkmark.site.curves import THRESHOLD, WINDOW, Curve, History, level
+from chunkmark.site.curves import THRESHOLD, Curve, History
 from chunkmark.site.dating import DatedFinding
 from chunkmark.site.releases import Releases
-from chunkmark.stats import steps
-
-_REMNANT = 0.1  # of a step, on a log scale: a loss of 200 times is undone once less than 1.7 is left
+from chunkmark.stats import levels, steps
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ class Change:
 
     @property
     def shift(self) -> float:
-        return _shift(self.before, self.after)
+        return steps.signed_size(self.before, self.after)
 
     @property
     def is_worse(self) -> bool:
@@ -50,44 +48,20 @@ class Change:
         return any(move.is_commit for move in self.moves)
 
 
-def _shift(before: float, after: float) -> float:
-    """A step's size, which is above 0 for a loss."""
-    return math.copysign(steps.size(before, after), after - before)
-
-
-def _level(curve: Curve, days: Sequence[date]) -> float:
-    """Of months that lead away from a step. Of two, neither can outvote the other, so the far one counts."""
-    return curve.points[days[-1]] if len(days) == 2 else level(curve.points, days)
-
-
-def _width(curve: Curve) -> int:
-    return 1 if curve.workload.is_count else WINDOW
-
-
 def _levels(curve: Curve | None, day: date | None) -> tuple[float, float] | None:
-    """The curve's level before this snapshot, and from it on. None unless it has both sides."""
-    if not curve or not day:
-        return None
-    before = [other for other in reversed(list(curve.points)) if other < day][: _width(curve)]
-    after = [other for other in curve.points if other >= day][: _width(curve)]
-    return (_level(curve, before), _level(curve, after)) if before and after else None
+    return levels.around(curve.points, day, curve.window) if curve and day else None
 
 
 def suspected(curve: Curve, network: Network, releases: Releases) -> Iterator[Change]:
     """The steps that last: one odd month raises no suspicion, unless it is the newest."""
-    workload, days, values = curve.workload, list(curve.points), list(curve.points.values())
+    workload = curve.workload
     if is_floor(workload.name):
         return
     size = [] if workload.size == "small" else ["--size", workload.size]
     arguments = [*size, "--bench", workload.pattern, *network.arguments]
-    for left, right, _ in steps.suspects(list(values), curve.threshold):
-        levels = _levels(curve, days[right])
-        assert levels
-        if _shift(*levels) * math.copysign(1, values[right] - values[left]) > curve.noise:
-            months = f"{words.month(days[left])}..{words.month(days[right])}"
-            moves = releases.moves(days[left], days[right])
-            check = shlex.join(["chunkmark", "blame", months, *arguments])
-            yield Change(workload.label, workload.unit, *levels, days[right], moves, check)
+    for earlier, day, before, after in levels.lasting_steps(curve.points, curve.threshold, curve.window):
+        check = shlex.join(["chunkmark", "blame", f"{words.month(earlier)}..{words.month(day)}", *arguments])
+        yield Change(workload.label, workload.unit, before, after, day, releases.moves(earlier, day), check)
 
 
 def _confirmed(dated: DatedFinding) -> Change:
@@ -115,27 +89,25 @@ def _order(change: Change) -> tuple[date, bool, list[Version], date]:
 
 def _judged(change: Change, later: Sequence[Change], curve: Curve | None) -> Change:
     """A change stands until a later one takes it back, or the curve has clearly returned without one."""
-    size, sign = abs(change.shift), math.copysign(1, change.shift)
-    threshold = math.log1p(curve.threshold if curve else THRESHOLD)
-    least = max(min(threshold, size / 2), size * _REMNANT)
+    is_undone = partial(levels.is_undone, change.shift, threshold=curve.threshold if curve else THRESHOLD)
     # Users get nothing from a commit until it is released.
     later = [other for other in later if other.is_commit == change.is_commit and other.stands]
-    levels, left = _levels(curve, change.day), change.shift
-    if curve and levels and change.day:
+    around, left = _levels(curve, change.day), change.shift
+    if curve and around and change.day:
         last_step = change.day
         while later and later[0].day and (then := _levels(curve, later[0].day)):
             last_step, other = later[0].day, later.pop(0)
-            left = left + other.shift if other.day == change.day else _shift(levels[0], then[1])
-            if other.is_worse != change.is_worse and sign * left < least:
+            left = left + other.shift if other.day == change.day else steps.signed_size(around[0], then[1])
+            if other.is_worse != change.is_worse and is_undone(left):
                 return replace(change, stands=False, undone_by=other)
-        recent = [day for day in curve.points if day >= last_step][-_width(curve) :]
-        now = _level(curve, recent)
-        change = replace(change, latest=(recent[-1], levels[0], now))
-        if size > curve.noise and sign * (left := _shift(levels[0], now)) < least:
+        recent = [day for day in curve.points if day >= last_step][-curve.window :]
+        now = levels.level_beside_step(curve.points, recent)
+        change = replace(change, latest=(recent[-1], around[0], now))
+        if abs(change.shift) > curve.noise and is_undone(left := steps.signed_size(around[0], now)):
             return replace(change, stands=False)
     for other in later:  # beyond the curve, only the findings' own factors are known
         left += other.shift
-        if other.is_worse != change.is_worse and sign * left < least:
+        if other.is_worse != change.is_worse and is_undone(left):
             return replace(change, stands=False, undone_by=other)
     return change
 

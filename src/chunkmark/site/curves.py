@@ -13,9 +13,9 @@ from chunkmark.model.workload import Workload
 from chunkmark.results.timings import StoredResult
 from chunkmark.runner.machine import REFERENCE
 from chunkmark.stats import steps
+from chunkmark.stats.levels import Points
 
 Sitting = tuple[str, str, int]  # its name, CPU and cores
-Points = Mapping[date, float]
 
 WINDOW = 3  # a level is the median of so many months
 THRESHOLD, COUNT_THRESHOLD = 0.2, 0.05  # the least change worth a reader's time
@@ -33,10 +33,6 @@ def lines(cells: Iterable[StoredResult]) -> Iterator[list[StoredResult]]:
     for (_, status, _), line in groupby(ordered, lambda c: (c.workload.label, c.status, sitting(c))):
         if status == "ok":
             yield list(line)
-
-
-def level(points: Points, days: Iterable[date]) -> float:
-    return statistics.median(points[day] for day in days)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +63,11 @@ class Curve:
     @property
     def threshold(self) -> float:
         return COUNT_THRESHOLD if self.workload.is_count else THRESHOLD
+
+    @property
+    def window(self) -> int:
+        """How many months make a level. A count has no noise to smooth."""
+        return 1 if self.workload.is_count else WINDOW
 
     @cached_property
     def noise(self) -> float:

@@ -7,7 +7,8 @@ from datetime import date
 
 from chunkmark.model.workload import SIZES, is_floor
 from chunkmark.site import words
-from chunkmark.site.curves import Curve, History, level
+from chunkmark.site.curves import Curve, History
+from chunkmark.stats.levels import level
 
 DATASET = {"small": "64 MB", "full": "1 GB"}
 _CHUNK = {"small": "17 MB", "full": "219 MB"}

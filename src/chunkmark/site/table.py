@@ -1,7 +1,6 @@
 """Every workload by month, as data for the heat map and for the comparison of two months."""
 
 import json
-import math
 import shlex
 from collections.abc import Mapping
 from datetime import date
@@ -10,9 +9,9 @@ from typing import Any
 from chunkmark.model.workload import is_floor
 from chunkmark.results.timings import StoredResult
 from chunkmark.site import addresses, words
-from chunkmark.site.curves import Curve, History, level, sitting
+from chunkmark.site.curves import Curve, History, sitting
 from chunkmark.site.releases import Releases
-from chunkmark.stats import steps
+from chunkmark.stats.levels import grade, level
 
 SHADES = (1.5, 2.5, 10)  # the factors at which a change gets a stronger shade
 
@@ -23,10 +22,7 @@ def message(cell: StoredResult) -> str:
 
 def shade(curve: Curve, day: date) -> int:
     """From -4, far better than the curve's first months, to 4, far worse."""
-    first, value = level(curve.points, curve.ends[0]), curve.points[day]
-    if (size := steps.size(first, value)) <= math.log1p(curve.threshold):
-        return 0
-    return int(math.copysign(1 + sum(size >= math.log(factor) for factor in SHADES), value - first))
+    return grade(level(curve.points, curve.ends[0]), curve.points[day], curve.threshold, SHADES)
 
 
 def _cell(curve: Curve, day: date, sittings: list[Any]) -> dict[str, Any] | None:

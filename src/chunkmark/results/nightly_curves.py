@@ -7,16 +7,21 @@ files whose names end alike. asv's files are therefore unpacked from these, and 
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import asdict
+from datetime import date
 from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
 
 from chunkmark.model.conditions import Conditions
 from chunkmark.model.network import Network
-from chunkmark.model.outcome import Outcome
+from chunkmark.model.outcome import Outcome, Status
 from chunkmark.model.sample import Sample
 from chunkmark.model.workload import Workload
-from chunkmark.nightly import parcels
-from chunkmark.nightly.parcels import Curves
+from chunkmark.results import strict
+from chunkmark.results.strict import Amount, Form, Line, Version
 from chunkmark.results.timings import ResultsFolder
+from chunkmark.stacks import dates
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.system.files import write_whole
 from chunkmark.workspace import Workspace
@@ -27,13 +32,55 @@ FOLDER = "results-nightly"
 _DESCRIPTION = {"machine": MACHINE, "cpu": "hosted runners, which vary"}
 
 
+class Point(Form):
+    stack: Version  # a lock's identity
+    workload: Line
+    version: Line
+    status: Status
+    samples: list[Amount] = Field(max_length=1000)
+    number: Annotated[int, Field(gt=0, lt=2**53)] | None
+    message: str = Field(max_length=2000)
+    rounds: int = Field(gt=0, le=100)
+
+    @model_validator(mode="after")
+    def _has_samples_if_ok(self) -> Self:
+        if bool(self.samples) != (self.status == "ok"):
+            raise ValueError("only a result that is ok has samples, and it must have some")
+        return self
+
+
+class Curves(Form):
+    """Also the form in which they are stored, hence the format's version."""
+
+    format: Literal[1] = 1
+    sitting: str = Field(pattern=r"^\d{8}T\d{6}Z-[0-9a-f]{4}$")
+    cpu: Line
+    cores: int = Field(gt=0, le=4096)
+    last: date  # of the snapshots
+    points: list[Point]
+
+    @property
+    def day(self) -> date:
+        return date.fromisoformat(self.sitting[:8])
+
+    @property
+    def places(self) -> list[tuple[str, str, str]]:
+        return sorted((point.stack, point.workload, point.version) for point in self.points)
+
+    @model_validator(mode="after")
+    def _has_begun(self) -> Self:
+        if self.day > dates.today():
+            raise ValueError(f"its sitting cannot have begun on {self.day}")
+        return self
+
+
 def _file(workspace: Workspace, share: str) -> Path:
     return workspace.root / FOLDER / f"{share}.json"
 
 
 def read(workspace: Workspace, share: str) -> Curves | None:
     path = _file(workspace, share)
-    return parcels.read(path, Curves) if path.exists() else None
+    return strict.read(path, Curves) if path.exists() else None
 
 
 def write(workspace: Workspace, share: str, curves: Curves) -> None:
