@@ -1,4 +1,4 @@
-"""Guest code: it runs unchanged in every snapshot and imports nothing of the host's."""
+"""The catalogue of benchmarks. It runs unchanged in every snapshot, and never imports `chunkmark`."""
 
 from .support import allocator
 

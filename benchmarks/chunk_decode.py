@@ -44,7 +44,7 @@ class Decode(Benchmark):
 class Read(Benchmark):
     """Read the same chunk through zarr, from a file in the page cache.
 
-    What it takes beyond `Decode` is zarr's own cost: reading the file and copying into the output.
+    The time beyond that of `Decode` is zarr's own cost: reading the file and copying into the output.
     """
 
     version = "1"
@@ -85,7 +85,7 @@ class _Variant(Benchmark):
 class Pieces(_Variant):
     """Read the same values stored as one chunk and as four.
 
-    Four can be decoded side by side, which is the usual advice where one large chunk is slow.
+    Four chunks can be decoded in parallel, so splitting is the usual advice when one large chunk is slow.
     """
 
     version = "1"
@@ -98,9 +98,9 @@ class Pieces(_Variant):
 
 
 class Threads(_Variant):
-    """Read the chunk with Blosc's threads as importing zarr leaves them, and turned on.
+    """Read the chunk with Blosc's threads as zarr sets them (`installed`), and turned `on`.
 
-    zarr 3 turns them off, so that a single large chunk is decoded on one core.
+    zarr 3 turns them off, so a single large chunk is decoded on one core.
     """
 
     version = "1"
@@ -123,7 +123,7 @@ class Threads(_Variant):
 
 
 class PageCache(_Variant):
-    """Read the chunk from the page cache, and from the disk: how much of a slowdown does the disk hide?"""
+    """Read the chunk from the page cache and from the disk, to show how much of a slowdown the disk hides."""
 
     version = "1"
     params = (SIZES, ("warm", "cold"))
@@ -157,7 +157,7 @@ class Format(_Variant):
 
 
 class Row(Brief):
-    """Read one row of an uncompressed 16 MB chunk in format 3, for which the rest need not be fetched."""
+    """Read one row of an uncompressed 16 MB chunk in format 3. The rest of the chunk need not be fetched."""
 
     version = "1"
     params = (("local", "s3fs"),)
@@ -178,9 +178,9 @@ class Row(Brief):
 
 
 class Encode(Brief):
-    """Encode the 17 MB chunk with numcodecs, and weigh what comes out.
+    """Encode the 17 MB chunk with numcodecs, and record both the time and the compressed size.
 
-    A new build of a compression library can trade one against the other without a word.
+    A new build of a compression library can trade speed against size without announcing it.
     """
 
     version = "1"
@@ -208,7 +208,7 @@ class Encode(Brief):
 class StoredSize(Brief):
     """The bytes that zarr stores for a ramp of float64 under Blosc with bit shuffling.
 
-    Shuffling works only if Blosc learns the size of an element, which is easily lost on the way to it.
+    Shuffling works only if zarr and numcodecs pass the size of an element on to Blosc.
     """
 
     version = "1"

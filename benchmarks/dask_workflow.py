@@ -40,7 +40,7 @@ class _Graph(Benchmark):
 
 
 class LazyOpen(_Graph):
-    """Open the dataset as Dask arrays. Beyond a plain open, this is naming chunks and building graphs."""
+    """Open the dataset as Dask arrays. This adds naming the chunks and building graphs to a plain open."""
 
     version = "1"
 
@@ -56,7 +56,7 @@ class LazyOpen(_Graph):
 
 
 class BuildWrite(_Graph):
-    """Prepare the write of 40 variables with `compute=False`: the wait before a cluster gets any work."""
+    """Prepare to write 40 variables with `compute=False`. A cluster gets no work until this is done."""
 
     version = "1"
     warmup_time = 0

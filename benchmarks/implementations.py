@@ -19,7 +19,7 @@ class _ByImplementation(_Transfer):
 
 
 class Read(_ByImplementation):
-    """Read the array: is zarr-python's time the format's, the machine's or its own?"""
+    """Read the array. The other implementations show how much of zarr-python's time is its own overhead."""
 
     version = "1"
 

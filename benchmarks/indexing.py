@@ -19,13 +19,13 @@ _LAYOUTS = {
 
 
 def _scatter(count: int, among: int) -> Any:
-    """Distinct positions in no order. Arithmetic, since NumPy's random streams change between releases."""
+    """Distinct, unordered positions. They are computed, as NumPy's random streams vary between releases."""
     return np.arange(count) * 2_654_435_761 % among
 
 
 @cache
 def _selection(kind: str) -> tuple[str, Any, Any]:
-    """zarr's accessor, what it is given, and the same selection as NumPy takes it."""
+    """The name of zarr's accessor, the selection to give it, and the same selection for NumPy."""
     if kind == "orthogonal":
         lists = (np.sort(_scatter(500, _SIDE)), np.sort(_scatter(400, _SIDE)))
         return "oindex", lists, np.ix_(*lists)
@@ -47,7 +47,7 @@ def _selection(kind: str) -> tuple[str, Any, Any]:
 
 
 class Small(Brief):
-    """Read four elements of a small array. It is all overhead, which a loop over elements pays each time."""
+    """Read four elements of a small array. This is the overhead of a call, which a loop pays every time."""
 
     version = "1"
     layout = Layout((100, 100), (10, 10), codec="none")
@@ -70,7 +70,7 @@ class Small(Brief):
 class Read(Brief):
     """Read by each kind of selection; each has an indexer of its own in zarr.
 
-    `orthogonal` is 500 rows by 400 columns, `points` are a million, and `mask` picks a tenth of the array.
+    `orthogonal` selects 500 rows by 400 columns, `points` a million elements, and `mask` a tenth of all.
     """
 
     version = "1"
@@ -130,7 +130,7 @@ class Write(Brief):
 
 
 class ShardedWrite(Write):
-    """The same writes into a sharded array, where each shard that is touched must be put together anew."""
+    """The same writes into a sharded array, where each shard that is touched must be rebuilt."""
 
     version = "1"
     params = (("aligned", "ragged", "strided"),)
@@ -139,7 +139,7 @@ class ShardedWrite(Write):
 
 
 class Iterate(Brief):
-    """Loop over an array's 256 rows. Either a chunk is read once for all its rows, or once for each."""
+    """Loop over an array's 256 rows. This shows whether a chunk is read once, or again for each row."""
 
     version = "1"
     layout = Layout((256, 1024), (64, 512), codec="none")

@@ -12,7 +12,7 @@ from .support.base import Brief
 
 _WORKERS = 2
 _PATIENCE = 10  # seconds; a child that inherited a dead event loop would wait for ever
-_PROBE = 1009  # every so many values of a sample come back to be checked
+_PROBE = 1009  # a worker returns every 1,009th value, to be checked
 
 _array: Any = None  # in a worker
 
@@ -30,7 +30,7 @@ def _sample(index: int) -> Any:
 
 
 class Loader(Brief):
-    """Seconds a sample, while two worker processes each read one 17 MB chunk a sample.
+    """The time per training sample, when two worker processes read one 17 MB chunk for each sample.
 
     How a worker is started decides what it inherits: numcodecs turns Blosc's threads off in a child, and
     zarr 3's event loop does not survive a fork by itself.
@@ -39,7 +39,7 @@ class Loader(Brief):
     version = "1"
     params = (("fork", "spawn", "forkserver"),)
     param_names = ("start",)
-    repeat = (1, 1, 0)  # starting the workers takes longer than the reads, so a sample has many
+    repeat = (1, 1, 0)  # starting the workers takes longer than the reads, so one timing covers many reads
     samples = 32
     fresh_process = True
 

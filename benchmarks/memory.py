@@ -20,7 +20,10 @@ class _Peak(Brief):
 
 
 class Read(_Peak):
-    """Read the chunk. The result is one copy; each further one lowers the chunk size that fits a worker."""
+    """Read the chunk.
+
+    The result is one copy, and each extra copy lowers the chunk size that fits in memory.
+    """
 
     version = "1"
 

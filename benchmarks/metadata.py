@@ -89,7 +89,7 @@ class CreateGroup(_Operation):
 
 
 class ListGroup(_OnGroup):
-    """List a group's arrays, without consolidated metadata: the first thing done with an unknown store."""
+    """List a group's arrays without consolidated metadata, as a user does first with an unknown store."""
 
     version = "1"
 
@@ -120,7 +120,7 @@ class SetAttributes(_OnGroup):
 
 
 class Consolidate(_OnGroup):
-    """Consolidate a group's metadata, which ends most writes and has to visit every member."""
+    """Consolidate a group's metadata, the last step of most writes. It has to visit every member."""
 
     version = "1"
 
@@ -150,7 +150,7 @@ class DeleteMember(_OnGroup):
 
 
 class OpenArray(_OnArray):
-    """Open the array. It is one document, but finding out which format it has takes probes."""
+    """Open the array. Its metadata is one document, but zarr probes several keys to find out its format."""
 
     version = "1"
 
@@ -168,7 +168,7 @@ class OpenArray(_OnArray):
 
 
 class Shrink(_OnArray):
-    """Cut the array's last row off. Ten chunks go, but a careless search for them visits a million."""
+    """Remove the array's last row. Only ten chunks are affected, but a careless search visits a million."""
 
     version = "1"
 
@@ -197,7 +197,7 @@ class AppendRow(_OnArray):
 
 
 class Overwrite(_OnArray):
-    """Create the array anew over the old one, whose chunks have to be found and deleted."""
+    """Create a new array over the old one, whose chunks have to be found and deleted."""
 
     version = "1"
 

@@ -1,4 +1,4 @@
-"""What zarr 3's settings are worth. Each workload fails unless it sees its setting take effect."""
+"""The effect of zarr 3's settings. Each workload fails unless it sees its setting take effect."""
 
 import threading
 from typing import Any
@@ -36,7 +36,7 @@ class _Read(Benchmark):
 
 
 class PipelineRead(_Read):
-    """Read a 67 MB sharded array from disk through each codec pipeline: the setting with the most to gain."""
+    """Read a 67 MB sharded array from disk through each codec pipeline. No other setting gains as much."""
 
     version = "1"
     params = (PIPELINES,)
@@ -52,7 +52,7 @@ class PipelineRead(_Read):
 
 
 class PipelineWrite(Benchmark):
-    """Write the same array through each codec pipeline; the best for reading need not be best here."""
+    """Write the same array through each codec pipeline. The fastest reader may not be the fastest writer."""
 
     version = "1"
     params = (PIPELINES,)
@@ -76,7 +76,7 @@ class PipelineWrite(Benchmark):
 
 
 class RemotePipeline(_Read):
-    """Read that array from S3, through obstore, with each codec pipeline, since they also fetch."""
+    """Read the sharded array from S3 through obstore. The codec pipeline also decides how it is fetched."""
 
     version = "1"
     params = (PIPELINES,)
@@ -120,7 +120,7 @@ class MaxWorkers(_Read):
 
 
 class DirectIO(_Read):
-    """Read those 64 chunks through zarrs from the page cache, and with `direct_io`, which goes around it.
+    """Read 64 chunks of 1 MB through zarrs from the page cache, and with `direct_io`, which bypasses it.
 
     Direct reads pay off only where the disk is faster than filling the cache.
     """
@@ -174,7 +174,7 @@ class _Concurrent(_Read):
 class Concurrency(_Concurrent):
     """Read 256 chunks of 16 kB from S3, through s3fs and obstore, at each `async.concurrency`.
 
-    Small chunks are all round trips, so the time should fall in step, until a client's own limit is met.
+    Round trips dominate, so the time should fall as concurrency rises, up to the client's own limit.
     """
 
     version = "1"
@@ -186,7 +186,9 @@ class Concurrency(_Concurrent):
 
 
 class LocalConcurrency(_Concurrent):
-    """Read those 256 chunks from disk at each `async.concurrency`, where there is no round trip to hide."""
+    """Read 256 chunks of 16 kB from disk at each `async.concurrency`, where there is no round
+    trip to hide.
+    """
 
     version = "1"
     params = ((10, 64, 256),)
@@ -196,7 +198,7 @@ class LocalConcurrency(_Concurrent):
 
 
 class Client(Brief):
-    """The GETs, and all requests, with which s3fs and obstore read 20 chunks. One a chunk is enough."""
+    """Count the GETs, and all requests, that s3fs and obstore send for 20 chunks. Twenty would be enough."""
 
     version = "1"
     param_names = ("store",)

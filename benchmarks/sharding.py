@@ -48,7 +48,7 @@ class _Access(Brief):
 class Read(_Access):
     """Read from shards of `few` chunks (100 of 400 kB, on disk) or `thousands` (4,096 of 1 B, in memory).
 
-    The first shows copies of the data, the second the cost of each chunk. On S3, the requests show whether
+    `few` shows the cost of copying data, and `thousands` the cost per chunk. On S3, the requests show whether
     reads of nearby chunks are merged: `partial` there is every other chunk of a shard of 128.
     """
 
@@ -100,7 +100,7 @@ class Write(_Access):
 class FirstWrite(Brief):
     """Write one element of the array with `thousands` of chunks, while it is empty.
 
-    Unlike in `Write`, no chunk has to be kept, so all that shows is the cost of those that are absent.
+    Unlike in `Write`, no chunk has to be kept, so this shows only the cost of the absent chunks.
     """
 
     version = "1"

@@ -25,7 +25,7 @@ class _Step(Benchmark):
 class Open(_Step):
     """Open a dataset lazily, with and without consolidated metadata.
 
-    Every session starts here, and on S3 it is all round trips: each request made in sequence shows.
+    Every analysis starts with this. On S3, each request that waits for another adds a round trip.
     """
 
     version = "1"
@@ -157,7 +157,7 @@ class WriteFloor(_Step):
 
 
 class _Task(Brief):
-    """Timed on the local disk, where the stack's own work shows, and counted on S3, where round trips do."""
+    """A task timed on the local disk, to show the stack's own work. On S3 its requests are counted."""
 
     params: tuple[tuple[str, ...], ...] = (("local",),)
     param_names: tuple[str, ...] = ("store",)
@@ -188,7 +188,7 @@ class Format3Read(_Task):
 
 
 class Format3Write(_Task):
-    """Write the 64 MB dataset in Zarr format 3, whose codecs and metadata take other code than format 2's."""
+    """Write the 64 MB dataset in Zarr format 3, whose codecs and metadata have their own code in zarr."""
 
     version = "1"
     skip_params = absent(STORES, needs="format-3")
@@ -211,7 +211,7 @@ class Format3Write(_Task):
 
 
 class ManyVariablesOpen(_Task):
-    """Open a dataset of 40 small variables, as model output has. Any cost for each variable shows."""
+    """Open a dataset of 40 small variables, like a model's output. This shows the cost per variable."""
 
     version = "1"
 
@@ -229,7 +229,7 @@ class ManyVariablesOpen(_Task):
 
 
 class TreeOpen(_Task):
-    """Open a DataTree of 3 models with 3 members each. Any cost for each group shows."""
+    """Open a DataTree of 3 models with 3 members each. This shows the cost per group."""
 
     version = "1"
     skip_params = absent(STORES, needs="datatree")
@@ -248,7 +248,7 @@ class TreeOpen(_Task):
 
 
 class CollectionWrite(_Task):
-    """Write those 40 variables (`flat`) or that tree (`datatree`).
+    """Write the 40 variables of `ManyVariablesOpen` (`flat`) or the tree of `TreeOpen` (`datatree`).
 
     There is almost no data, so this is the cost of creating arrays and groups, and of any listing that
     is repeated for each of them.
@@ -301,7 +301,10 @@ class Select(_Task):
 
 
 class Append(_Task):
-    """Append two days to the 64 MB dataset, as a daily ingest does. It must not cost what the whole did."""
+    """Append two days to the 64 MB dataset, as a daily ingest does.
+
+    It should cost far less than a full write.
+    """
 
     version = "1"
 

@@ -1,7 +1,7 @@
 """A real browser for tests of pages. `pytest_plugins = ["browser"]` gives a module the fixture `browser`.
 
 Such a test fails if a page wrote an error or a warning to the console, missed one of its files, or asked for
-anything outside the place that it was opened from.
+anything outside its own folder or site.
 
 PYTEST_DONT_REWRITE: tests also import this module.
 """
@@ -34,14 +34,14 @@ _PACKAGES = ("firefox", "geckodriver", *(_LINUX_LIBRARIES if sys.platform == "li
 _HARMLESS = 'WARN Dropping "fit-y" because spec has discrete height.'
 _UNFINISHED = ".chart:not(.drawn, [hidden] *), [aria-busy=true]"
 _STARTED = pytest.StashKey()
-# A script, stylesheet or picture that fails to load tells only its own element.
+# A script, stylesheet or picture that fails to load reports that to its element, not to the console.
 _REPORT_MISSING = """() => addEventListener("error", ({ target }) => {
   if (target !== window) console.error(`missing: ${target.src || target.href}`);
 }, true)"""
 
 
 class _Event:
-    """Selenium's way to name an event of the WebDriver BiDi protocol, here left as plain data."""
+    """An event of the WebDriver BiDi protocol, in the form that Selenium expects. Its data stays a dict."""
 
     def __init__(self, name):
         self.event_class = name
@@ -77,7 +77,7 @@ class Browser:
 
     @contextmanager
     def leaving(self):
-        """Around a step that leads to another page: waits for it, lest a check be made of the old one."""
+        """Wrap a step that leads to another page. This waits for it, so that no check sees the old page."""
         marker = secrets.token_hex(8)
         self.run("window.left = arguments[0]", marker)
         yield
@@ -90,7 +90,7 @@ class Browser:
         self._ask("browsingContext.setViewport", context=self._context, viewport=viewport)
 
     def set_dark(self, dark):
-        """Change the reader's own preference."""
+        """Set the browser's preference for a dark or light colour scheme."""
         with self.driver.context(self.driver.CONTEXT_CHROME):
             preference = "layout.css.prefers-color-scheme.content-override"
             self.run("Services.prefs.setIntPref(...arguments)", preference, 0 if dark else 1)
@@ -117,7 +117,7 @@ class Browser:
         return self.wait(lambda: self.all(selector), selector)[0]
 
     def texts(self, selector):
-        """Of the matches that are displayed, with white space made single."""
+        """The text of each visible match, with runs of white space collapsed."""
         script = """return [...document.querySelectorAll(arguments[0])]
             .filter((node) => node.checkVisibility()).map((node) => node.innerText ?? node.textContent)"""
         return [" ".join(text.split()) for text in self.run(script, selector)]
@@ -171,7 +171,7 @@ def firefox(home):
         env=os.environ | {"LD_LIBRARY_PATH": str(prefix / "lib"), "HOME": str(home)},
     )
     with closing(socket.socket()) as dead_end:
-        # All but loopback goes to a proxy that never listens, so neither a page nor Firefox itself gets out.
+        # All traffic except loopback goes to a port that refuses it, so nothing can reach the internet.
         dead_end.bind((LOOPBACK, 0))
         preferences = {"proxy.type": 1, "proxy.failover_direct": False, "proxy.allow_bypass": False}
         for scheme in ("http", "ssl"):
@@ -184,7 +184,7 @@ def firefox(home):
 
 @pytest.fixture
 def browser(pytestconfig, tmp_path_factory):
-    """Firefox starts once a process, however many modules import this fixture."""
+    """Firefox starts once per process, however many modules import this fixture."""
     if _STARTED not in pytestconfig.stash:
         stack = ExitStack()
         pytestconfig.add_cleanup(stack.close)

@@ -14,7 +14,7 @@ from .stores import Place
 
 
 def _values(folder: Path, shape: Shape, dtype: str) -> None:
-    """A wave plus noise, between 1 and 200: never the fill value, and with room to add to it."""
+    """A wave plus noise, between 1 and 200. No value is the fill value, and adding 1 cannot overflow."""
     position = np.arange(np.prod(shape)).reshape(shape)
     noisy = 100 + 80 * np.sin(position / 997) + np.random.default_rng(0).normal(0, 1, shape)
     np.save(folder / "values.npy", (np.round(noisy * 64) / 64).astype(dtype))
@@ -26,7 +26,7 @@ def _store(folder: Path, layout: Layout) -> None:
 
 @lru_cache(maxsize=1)
 def values(layout: Layout) -> Any:
-    """In memory and shared between samples, so not to be changed."""
+    """The array's values, in memory. Samples share them, so they must not be changed."""
     return truth(fixture(_values, layout.shape, layout.dtype)).copy()
 
 
@@ -39,7 +39,7 @@ def opened(layout: Layout, kind: str) -> Any:
 
 
 class Target:
-    """An array to write to, and what it must hold afterwards."""
+    """An array for a benchmark to write to, with a check of what was stored."""
 
     def __init__(self, layout: Layout, kind: str, *, filled: bool) -> None:
         self._layout = layout

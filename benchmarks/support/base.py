@@ -17,12 +17,12 @@ class Benchmark:
     rounds = 2
     repeat = (1, 10, 0.5)  # a round takes 1 to 10 samples, and starts none after half a second
     min_run_count = 1
-    warmup_time = 0.001  # that is, one call that is not counted
+    warmup_time = 0.001  # so short that the warm-up is a single call
     timeout = 600  # the first call may have to write a 1 GB fixture
 
 
 class Brief(Benchmark):
-    """For the many workloads that set off no imports: all their time goes to samples."""
+    """The base for workloads whose first call imports nothing. It has no warm-up, and shorter rounds."""
 
     repeat = (1, 10, 0.15)
     warmup_time = 0

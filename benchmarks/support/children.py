@@ -5,6 +5,6 @@ from pathlib import Path
 
 
 def let_import_benchmarks() -> None:
-    """asv finds this package by a hook of its own, but a spawned child inherits only `sys.path`."""
+    """Let spawned processes import this package. They inherit `sys.path`, but not asv's import hook."""
     if (parent := str(Path(__file__).parents[2])) not in sys.path:
         sys.path.append(parent)

@@ -16,7 +16,7 @@ DIMS = ("time", "lat", "lon")
 CHUNKS = (8, 125, 250)
 CODEC = "blosc-lz4"
 _SHAPES = {"tiny": (8, 125, 250), "small": (32, 250, 500), "full": (512, 250, 500)}  # 64 MB and 1,024 MB
-# Units, mean, and swing from pole to equator.
+# Each variable's units, its value at the poles, and its rise from there to the equator.
 VARIABLES = {
     "temperature": ("K", 250.0, 50.0),
     "pressure": ("hPa", 990.0, 30.0),
@@ -35,7 +35,7 @@ def coordinates(size: str) -> dict[str, Any]:
 
 
 def _fields(folder: Path, size: str) -> None:
-    """Travelling waves plus noise, kept to 12 bits or so, as measured fields are."""
+    """Travelling waves plus noise, rounded to about 12 bits of precision like measured fields."""
     coords = coordinates(size)
     lat, lon = np.radians(coords["lat"])[:, None], np.radians(coords["lon"])
     for seed, (name, (_, mean, swing)) in enumerate(VARIABLES.items()):
@@ -85,7 +85,7 @@ def copied(size: str, kind: str) -> Place:
 
 @cache
 def rehearse() -> None:
-    """Run the workflow once on a tiny dataset, so that no sample pays for the imports that it sets off."""
+    """Run the workflow once on a tiny dataset, so that no sample pays for the imports that it triggers."""
     place = stores.empty("local")
     dataset.__wrapped__("tiny").to_zarr(place.store(), **write_options("tiny"))
     for consolidated in (True, False):

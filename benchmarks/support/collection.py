@@ -19,7 +19,7 @@ _GROUPS = {
 
 
 def _variables(kind: str) -> dict[str, Any]:
-    """Values by path."""
+    """Each variable's values, by its path in the store."""
     paths = [f"{group}/v{n:02}".lstrip("/") for group, count in _GROUPS[kind].items() for n in range(count)]
     ramp = np.arange(1, 129, dtype="float32").reshape(_LAYOUT.shape)
     return {path: ramp + number for number, path in enumerate(paths)}
@@ -48,7 +48,7 @@ def stored(kind: str, store: str) -> Place:
 
 
 def check_opened(opened: Any, kind: str) -> None:
-    """All variables must be there. Only the last is read, since each costs a round trip."""
+    """Check every variable's shape. Only the last one's values are read, since each costs a round trip."""
     expected = _variables(kind)
     for path in expected:
         values.require(opened[path].shape == _LAYOUT.shape, f"{path} has the shape {opened[path].shape}")

@@ -31,7 +31,7 @@ def get(store: Any, key: str) -> bytes | None:
 
 
 def put(store: Any, key: str, content: bytes) -> None:
-    """Only for zarr 3's stores."""
+    """Store an object. This works only with zarr 3's stores."""
     sync(store.set(key, default_buffer_prototype().buffer.from_bytes(content)))
 
 

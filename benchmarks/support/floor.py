@@ -54,7 +54,7 @@ class Mover:
         return arrays
 
     def write(self, arrays: Mapping[str, Any], ready_made: Mapping[str, bytes]) -> None:
-        """Encode and store the arrays' chunks, and store the small objects that are ready as they are."""
+        """Encode and store the arrays' chunks, and store the objects in `ready_made` unchanged."""
 
         def store(key: str, block: Any) -> None:
             self._put(key, self._codec.encode(np.ascontiguousarray(block)))
@@ -75,6 +75,6 @@ def _chunks(names: Collection[str], layout: Layout) -> dict[str, tuple[str, raw.
 
 
 def small_objects(place: Place, names: Collection[str], layout: Layout) -> dict[str, bytes]:
-    """All of a local store but the chunks of these arrays: metadata and coordinates."""
+    """The objects of a local store other than these arrays' chunks: its metadata and coordinates."""
     chunks = _chunks(names, layout)
     return {key: path.read_bytes() for key, path in stores.files(place.path).items() if key not in chunks}

@@ -11,7 +11,7 @@ _PATHS = {"fused": "zarr.core.codec_pipeline.FusedCodecPipeline", "zarrs": "zarr
 
 
 def choose(pipeline: str, **settings: object) -> None:
-    """For the arrays opened from now on, until `zarr.config.reset()`."""
+    """Select the pipeline for all arrays opened from now until `zarr.config.reset()`."""
     if pipeline == "zarrs":
         import zarrs  # noqa: F401  (early releases register their pipeline only when imported)
     if pipeline != "default":
@@ -20,6 +20,7 @@ def choose(pipeline: str, **settings: object) -> None:
 
 
 def insist(array: Any, pipeline: str) -> None:
+    """Fail unless the array uses this pipeline."""
     if pipeline == "default":
         return
     used = array._async_array.codec_pipeline
@@ -28,4 +29,4 @@ def insist(array: Any, pipeline: str) -> None:
         _PATHS[pipeline].endswith(f".{name}"), f"the {pipeline} pipeline was set, but {name} is used"
     )
     if hasattr(used, "python_impl"):
-        used.python_impl = None  # zarrs would hand it, silently, whatever Rust does not support
+        used.python_impl = None  # or zarrs would silently fall back to Python where Rust cannot help

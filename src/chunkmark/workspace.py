@@ -1,4 +1,4 @@
-"""Where results and pages go, and where the suite that makes them is."""
+"""The workspace, which holds results and pages, and the suite of benchmarks and locks that it uses."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,7 +13,7 @@ CONFIG = "asv.conf.json"
 
 
 def holds_suite(folder: Path) -> bool:
-    """Whether this is a checkout of ours, and not some other project that uses asv."""
+    """Whether a folder holds Chunkmark's suite, as opposed to another project that uses asv."""
     config = folder / CONFIG
     return config.is_file() and b"chunkmark.asv_plugin" in config.read_bytes()
 
@@ -52,7 +52,7 @@ class Workspace:
 
     @property
     def stack_results(self) -> Path:
-        """For stacks other than snapshots. asv would take anything inside `results` for its history."""
+        """The results of stacks other than snapshots. asv would treat any file in `results` as history."""
         return self.root / "results-stacks"
 
     def results_of(self, lock: Lock) -> Path:
@@ -64,12 +64,12 @@ class Workspace:
 
     @property
     def state(self) -> Path:
-        """Unfinished work, which is not for keeping."""
+        """The progress of unfinished runs, which should not be committed."""
         return self.root / ".chunkmark"
 
     @contextmanager
     def measuring(self, say: Callable[[str], None]) -> Iterator[None]:
-        """Runs take turns: two at once would spoil each other's timings as well as the files."""
+        """Wait for any other run in this workspace. Two at once would spoil both timings and files."""
         with locked(self.root, if_busy=lambda: say(f"waiting for another run in {self.root} to end")):
             remove_staged(self.results)
             remove_staged(self.stack_results)

@@ -1,4 +1,7 @@
-"""Snapshots as asv's history. asv finds the classes by their ancestry, once `asv.conf.json` names us."""
+"""The asv plugin, which presents snapshots to asv as the commits of a repository.
+
+asv imports this package because `asv.conf.json` names it, and finds the classes by their base classes.
+"""
 
 import argparse
 
@@ -15,7 +18,7 @@ __all__ = ["CommitEnvironment", "DatedSite", "SnapshotEnvironment", "SnapshotRep
 
 
 def setup() -> None:
-    """Describe this machine, so that asv's first run asks no questions; and refuse to fork."""
+    """Register this machine, so that asv's first run asks no questions, and refuse asv's fork server."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("-m", "--machine")
     parser.add_argument("--launch-method")
@@ -25,6 +28,6 @@ def setup() -> None:
     Machine.hardcoded_machine_name = machine.default_name()
     for name in filter(None, (machine.default_name(), options.machine)):
         try:
-            MachineCollection.load(name)  # as asv would, which lets a lone description stand for the host
+            MachineCollection.load(name)  # asv also accepts a sole stored machine of another name
         except util.UserError:
             MachineCollection.save(name, machine.description(name))

@@ -1,4 +1,4 @@
-"""The asv environment for a tracked package's own repository: each commit over the snapshot of its date."""
+"""The asv environment for a package's git repository. Each commit runs in the snapshot of its date."""
 
 from pathlib import Path
 from typing import Any

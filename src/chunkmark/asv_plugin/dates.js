@@ -1,4 +1,4 @@
-// Snapshots go by their dates. This runs after asv's own scripts and before its first page is drawn.
+// Show each snapshot's date in place of its hash. This runs after asv's own scripts and before its first page is drawn.
 $(document).ready(function () {
   "use strict";
   var asv = $.asv;
@@ -40,7 +40,7 @@ $(document).ready(function () {
   }
   $(window).on("hashchange", openOnDates);
 
-  // asv names a step between neighbours by its later end alone. Both months say more.
+  // asv labels a step between neighbouring commits with only the later one. Label it with both months.
   function namePairs(list) {
     list.regressions.forEach(function (regression) {
       regression[regression.length - 1].forEach(function (jump) {

@@ -1,4 +1,4 @@
-"""One asv environment that stands for all snapshots: "installing a commit" switches to its virtualenv."""
+"""A single asv environment for all snapshots. To "install a commit" it switches to that virtualenv."""
 
 import atexit
 import os
@@ -26,13 +26,13 @@ from chunkmark.runner.worker_environment import (
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace
 
-# asv pickles environments and never closes them, so what must last lives here, until the process ends.
+# asv pickles environments and never closes them, so the lock and the servers are held here until exit.
 _held = ExitStack()
 atexit.register(_held.close)
 
 
 @cache
-def _take_turn(workspace: Workspace) -> None:
+def _lock_workspace(workspace: Workspace) -> None:
     _held.enter_context(workspace.measuring(log.warning))
 
 
@@ -48,7 +48,8 @@ class SnapshotEnvironment(Environment):
     def __init__(self, conf: Any, python: str, requirements: Any, tagged_env_vars: Any) -> None:
         if python != DEFAULT_PYTHON or requirements:
             raise util.UserError(
-                f"a snapshot is Python {DEFAULT_PYTHON} and its lock; it takes nothing else."
+                f"a snapshot has Python {DEFAULT_PYTHON} and its lock's packages, so the asv configuration "
+                "can name no other Python and no requirements."
             )
         self._requirements = requirements  # the base class reads it before it sets it
         super().__init__(conf, python, requirements, tagged_env_vars)
@@ -68,17 +69,17 @@ class SnapshotEnvironment(Environment):
         return python == DEFAULT_PYTHON
 
     def create(self) -> None:
-        _take_turn(self._workspace)
+        _lock_workspace(self._workspace)
 
     @as_asv_error()
     def install_project(self, conf: Any, repo: SnapshotRepo, commit_hash: str) -> None:
         Snapshots(self._workspace).python(repo.lock(commit_hash))
-        # On disk, since with --parallel this runs on a copy of us in another process.
+        # This is stored on disk, since with --parallel it runs on a copy of this object in another process.
         self._set_installed_commit_hash(commit_hash)
 
     @as_asv_error()
     def run(self, args: list[str], **options: Any) -> Any:
-        """`args` are asv's script, its mode, the benchmarks' folder and, to run one, `name-index`."""
+        """Run asv's script. `args` are the script, its mode, the benchmarks' folder and any `name-index`."""
         snapshots, mode = Snapshots(self._workspace), args[1]
         if mode == "run" and is_floor(args[3].partition("-")[0]):
             python = snapshots.fixed_python()

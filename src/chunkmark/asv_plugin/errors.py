@@ -1,4 +1,4 @@
-"""Our errors in the form that asv prints without a traceback."""
+"""Converting Chunkmark's errors into the kind that asv prints without a traceback."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""Make asv's site speak of dates: along the axis, and wherever it would show a commit's hash."""
+"""Making asv's site show dates, both along the axis and in place of commit hashes."""
 
 import shutil
 from pathlib import Path

@@ -15,11 +15,13 @@ from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace
 
 _TIPS = ("main", "master", "head")
-_AFTER = "after:"  # marks asv's own ranges, which leave out their start as git's do; users' include it
+# This marks the ranges that asv makes itself. They exclude their start, as in git; a user's range includes
+# it.
+_AFTER = "after:"
 
 
 class UnknownSnapshotError(NoSuchNameError, util.UserError):
-    """Some of asv's commands catch the first kind; the rest print the second."""
+    """It has two bases because some of asv's commands catch NoSuchNameError, and the rest print UserError."""
 
 
 class SnapshotRepo(Repo):
@@ -66,7 +68,7 @@ class SnapshotRepo(Repo):
 
     @as_asv_error()
     def get_hashes_from_range(self, range_spec: str) -> list[str]:
-        """Newest first, as asv expects."""
+        """The hashes of a range's snapshots, newest first, as asv expects."""
         if range_spec.startswith(_AFTER):
             start, end = (self.lock(name).date for name in range_spec.removeprefix(_AFTER).split(".."))
             return [lock.identity for lock in reversed(self._history()) if start < lock.date <= end]
@@ -113,7 +115,7 @@ class SnapshotRepo(Repo):
         return [lock.identity for lock in reversed(self._history())]
 
     def get_new_branch_commits(self, branches: object, existing: Collection[str]) -> list[str]:
-        """For ALL and NEW: the monthly snapshots after the last with a result."""
+        """The monthly snapshots after the last one with a result, for asv's ALL and NEW."""
         commits = super().get_new_branch_commits(branches, existing)
         return [commit for commit in commits if self.locks[commit].date.day == 1]
 

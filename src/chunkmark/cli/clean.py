@@ -1,4 +1,4 @@
-"""`chunkmark clean`."""
+"""The command `chunkmark clean`, which empties the cache."""
 
 import click
 

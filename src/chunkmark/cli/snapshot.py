@@ -1,4 +1,4 @@
-"""`chunkmark snapshot`."""
+"""The command `chunkmark snapshot`, which writes locks."""
 
 import click
 
@@ -12,7 +12,7 @@ from chunkmark.workspace import Workspace
 @click.argument("names", metavar="[DATES]...", nargs=-1)
 @click.option("--build", is_flag=True, help="Build the environments too.")
 @click.option(
-    "--force", is_flag=True, help="Resolve existing locks again; changed pins orphan their results."
+    "--force", is_flag=True, help="Resolve existing locks again. A lock whose pins change loses its results."
 )
 @click.pass_obj
 def snapshot(workspace: Workspace, names: tuple[str, ...], build: bool, force: bool) -> None:

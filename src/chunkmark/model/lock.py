@@ -1,4 +1,4 @@
-"""A lock: the dated pins that make a stack, and a snapshot's file of `name==version` lines."""
+"""A lock: the date, the Python and the pinned packages that make up a stack."""
 
 import hashlib
 from collections.abc import Mapping
@@ -23,17 +23,17 @@ class Lock:
     date: date
     pins: Mapping[str, str]
     held_back: Mapping[str, str] = field(default_factory=dict, compare=False)
-    # The rest is for stacks that are no snapshot.
+    # A snapshot has none of the next five fields.
     label: str = ""
     base: "Lock | None" = None
-    changes: Mapping[str, str] = field(default_factory=dict)  # to the base, as written after a `+`
+    changes: Mapping[str, str] = field(default_factory=dict)  # by package, the text after its `+`
     commit: Commit | None = None  # installed in place of its package's pin
     is_current: bool = False  # the environment that Chunkmark itself runs in
     python: str = DEFAULT_PYTHON
 
     @property
     def name(self) -> str:
-        """A STACK that names it."""
+        """The text by which a user would name this stack on the command line."""
         return self.label or self.date.isoformat()
 
     @property
@@ -41,11 +41,11 @@ class Lock:
         return not self.label
 
     def version(self, package: str) -> str | None:
-        """The release or the commit's hash; None if the package is absent."""
+        """A package's version, its hash if it is built from a commit, or None if it is absent."""
         return self.commit.hash if self.commit and self.commit.package == package else self.pins.get(package)
 
     def pin(self, package: str) -> str | None:
-        """What would give another stack this one's version, if written after a `+`."""
+        """The text to write after a `+` to give another stack this stack's version of a package."""
         if self.commit and self.commit.package == package:
             return f"git:{self.commit.repository}@{self.commit.hash[:12]}"
         return f"{package}=={self.pins[package]}" if package in self.pins else None
@@ -61,12 +61,15 @@ class Lock:
 
     @cached_property
     def identity(self) -> str:
-        """asv's commit hash. Results hang on it, so a snapshot's must depend on date and pins alone."""
+        """The hash that asv takes for a commit's.
+
+        Results are stored under it, so a snapshot's must depend only on its date, pins and Python.
+        """
         return self._digest(self.name)
 
     @cached_property
     def contents(self) -> str:
-        """The same for stacks that install the same, whatever they are called."""
+        """A hash that is equal for stacks that install the same packages, whatever their names."""
         return self._digest("current" if self.is_current else self.date.isoformat())
 
     def _digest(self, first: str) -> str:

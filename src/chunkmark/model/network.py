@@ -19,7 +19,7 @@ _ENDPOINT = "CHUNKMARK_OWN_ENDPOINT"
 class Network:
     latency_ms: float = DEFAULT_LATENCY_MS
     bandwidth_mbps: float | None = None
-    url: str | None = None  # the user's own bucket, which is reached with no link between
+    url: str | None = None  # the user's own bucket, which is reached directly, without the proxy
     endpoint: str | None = None
 
     def __post_init__(self) -> None:
@@ -41,7 +41,7 @@ class Network:
         """The settings that differ from the defaults, as asv's environment variables.
 
         asv puts these into an environment's name and draws a graph for each value, so results under
-        different links never mix.
+        different networks never mix.
         """
         changed = {}
         if self.latency_ms != DEFAULT_LATENCY_MS:
@@ -52,7 +52,7 @@ class Network:
 
     @property
     def arguments(self) -> list[str]:
-        """The options that ask for these settings."""
+        """The command-line options that select this network."""
         names = {
             _LATENCY: "--latency-ms",
             _BANDWIDTH: "--bandwidth-mbps",

@@ -14,15 +14,15 @@ _DEFAULT_TIMEOUT = 600
 
 
 def is_floor(benchmark_name: str) -> bool:
-    """A floor runs in the fixed snapshot at every stack's turn, so its curve shows the machine alone."""
+    """A floor is measured beside each stack, but in the fixed snapshot, so only the machine moves it."""
     return benchmark_name.endswith(".time_floor")
 
 
 @dataclass(frozen=True)
 class Workload:
     benchmark: Benchmark
-    index: int  # among all choices of the parameters, in asv's order
-    choice: tuple[str, ...]  # as asv keeps them: each value's repr
+    index: int  # its position among all choices of the parameters, in asv's order
+    choice: tuple[str, ...]  # the repr of each parameter's value, which is how asv stores it
 
     @property
     def name(self) -> str:
@@ -30,12 +30,12 @@ class Workload:
 
     @property
     def label(self) -> str:
-        """What asv matches `--bench` against."""
+        """The name with its parameters. `--bench` is matched against this."""
         return f"{self.name}({', '.join(self.choice)})" if self.choice else self.name
 
     @property
     def pattern(self) -> str:
-        """A `--bench` for it alone. A dot stands for each character that would trip a shell or a regex."""
+        """A `--bench` for this workload alone, with dots for characters special to a shell or regex."""
         return "^" + re.sub(r"[^\w-]", ".", self.label) + "$"
 
     @property
@@ -60,7 +60,10 @@ class Workload:
 
     @property
     def is_count(self) -> bool:
-        """Whether any difference is a change. A `track_` benchmark can deny it with `exact = False`."""
+        """Whether the value is exact, so that any difference is a change.
+
+        A `track_` benchmark whose value varies sets `exact = False`.
+        """
         measured = self.benchmark["type"] in ("time", "memory", "peakmemory") or self.unit == "seconds"
         return not measured and bool(self.benchmark.get("exact", True))
 

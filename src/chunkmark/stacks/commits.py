@@ -1,4 +1,4 @@
-"""A git repository, which is only read, and wheels built from its commits."""
+"""Reading a git repository, and building wheels from its commits. The repository is never changed."""
 
 import hashlib
 import re
@@ -41,8 +41,10 @@ def tagged_version(tag: str, package: str) -> Version | None:
 
 class Repository:
     def __init__(self, source: str) -> None:
-        if re.match(r"https?://[^/]*@", source):  # the name of a stack is printed and stored
-            raise InputError("the repository's URL holds a user name or password: let git ask its helper.")
+        if re.match(r"https?://[^/]*@", source):  # a stack's name is printed and stored, URL included
+            raise InputError(
+                "the repository's URL holds a user name or password: use a git credential helper instead."
+            )
         self.source = source
 
     @cached_property
@@ -109,7 +111,7 @@ class Repository:
         return ""
 
     def build(self, commit: str, base: Lock) -> tuple[Commit, str]:
-        """The commit as a wheel, which is kept in the cache, and its version."""
+        """Build a commit's wheel for the base's Python, unless it is cached. Returns it with its version."""
         folder = cache.folder("commits") / (
             commit if base.python == DEFAULT_PYTHON else f"{commit}-{base.python}"
         )

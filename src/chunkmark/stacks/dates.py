@@ -1,4 +1,4 @@
-"""DATES as people type them: a day, a month, or a range that includes both ends."""
+"""Parsing the DATES argument: a day, a month, or a range that includes both ends."""
 
 import re
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from chunkmark.model.lock import DEFAULT_PYTHON
 
 FIRST = date(2024, 1, 1)
 
-# Tried after each run of separators has become one space.
+# These are tried after separators have been replaced by single spaces, so 2025/06 is read as "2025 06".
 _SPELLINGS = (
     *("%Y %m %d", "%Y %m", "%m %Y"),
     *("%b %Y", "%Y %b", "%d %b %Y", "%b %d %Y", "%Y %b %d"),
@@ -19,7 +19,7 @@ _SPELLINGS = (
 
 
 class UnknownNameError(InputError):
-    """It is not even shaped like a date."""
+    """The text does not look like a date, so it may have been meant as another kind of stack."""
 
 
 def midnight(day: date) -> datetime:
@@ -65,7 +65,7 @@ def months(start: date, end: date) -> list[date]:
 
 
 def ends(text: str) -> tuple[str, str] | None:
-    """The two sides of a range, either of which may be empty; None if `text` is no range."""
+    """The two sides of a range, either of which may be empty, or None if `text` is not a range."""
     sides = [side.strip() for side in re.split(r"\.{2,3}", text)]
     if len(sides) > 2:
         raise InputError(f"{text!r} is not a range: it needs exactly one '..'.")
@@ -82,7 +82,7 @@ def between(start: date, end: date) -> list[date]:
 
 
 def select(texts: Iterable[str]) -> list[date]:
-    """The dates that these arguments name, oldest first. With none, every month so far."""
+    """The dates that these arguments name, oldest first. No arguments means every month so far."""
     chosen: set[date] = set()
     for text in texts:
         if sides := ends(text):

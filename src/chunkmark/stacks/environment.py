@@ -1,4 +1,4 @@
-"""One virtual environment a lock, in the cache."""
+"""Building a virtual environment for each lock, in the cache."""
 
 import os
 import platform
@@ -16,11 +16,11 @@ from chunkmark.system.files import locked, write_whole
 
 
 class BuildError(ChunkmarkError):
-    """This stack does not install here, though others may."""
+    """This stack cannot be installed on this machine. A run can still go on with its other stacks."""
 
 
 def build(lock: Lock, requirements: Requirements) -> Path:
-    """Install exactly the lock's pins and our tools, unless that is done. Returns the interpreter."""
+    """Install the lock's pins and the measuring tools, unless they are cached. Returns the interpreter."""
     if lock.is_current:
         return Path(sys.executable)
     path = _folder(lock)
@@ -35,7 +35,7 @@ def build(lock: Lock, requirements: Requirements) -> Path:
             if lock.base and lock.base.python == lock.python and _is_complete(_folder(lock.base), tools):
                 packages = f"lib/python{lock.python}/site-packages"
                 _link_files(_folder(lock.base) / packages, path / packages)
-            # Without bytecode, and with PYTHONDONTWRITEBYTECODE set, each import would compile the stack.
+            # Compile now, or under PYTHONDONTWRITEBYTECODE every process would compile what it imports.
             uv.call(
                 *(
                     "pip",
@@ -90,6 +90,6 @@ def _installs(lock: Lock) -> list[str]:
 
 
 def _link_files(source: Path, target: Path) -> None:
-    """Start from hard links to the base's files, so that only what differs is installed and compiled."""
+    """Hard-link the base stack's files, so that uv has to install and compile only what differs."""
     shutil.rmtree(target)
     shutil.copytree(source, target, symlinks=True, copy_function=os.link)

@@ -41,7 +41,10 @@ def uploaded(package: str, version: str) -> datetime:
 
 
 def between(package: str, start: str, end: str) -> list[str]:
-    """The stable releases on the way from one version to another, without fixes backported later."""
+    """The stable releases between two versions, in order from `start` to `end`.
+
+    Backports uploaded after the higher version are left out: zarr 2.18.5 is not between 2.18.4 and 3.0.2.
+    """
     low, high = sorted((Version(start), Version(end)))
     latest = next((r.uploaded for r in releases(package) if r.version == high), datetime.now(UTC))
     found = [str(version) for version in stable_before(releases(package), latest) if low < version < high]
@@ -67,7 +70,7 @@ def client() -> PyPISimple:
 
 @cache
 def releases(package: str) -> tuple[Release, ...]:
-    """Each release, dated by its first file."""
+    """A package's releases, each with the upload time of its first file."""
     try:
         with client() as simple:
             files = simple.get_project_page(package, timeout=30).packages

@@ -1,4 +1,4 @@
-"""From any STACK, as people type it, to its lock."""
+"""Turning a STACK argument, such as `2025-06+zarr==3.0.8`, into a lock."""
 
 import json
 import os
@@ -27,12 +27,12 @@ _FORMS = (
     "a date such as 2025-06, latest, zarr==3.0.8, 2025-06+s3fs==2025.3.0, a file, git:PATH@REV or current"
 )
 _PLUS = re.compile(r"\s*\+\s*(?=git:|[A-Za-z][\w.\[\],-]*\s*(?:[=<>~!+]|$))")
-# Two dots that are no part of a path such as ../pins.txt.
+# The two dots of a range, but not those in a path such as ../pins.txt.
 _DOTS = re.compile(r"(?<![/:.])(?!^\.\./)\.\.(?:\.(?![./]))?")
 
 
 def ends(text: str) -> tuple[str, str] | None:
-    """The two sides of a range of stacks, either of which may be empty; None if `text` is no range."""
+    """The two sides of a range of stacks, either of which may be empty, or None if `text` is not a range."""
     sides = [side.strip() for side in _DOTS.split(text)]
     if len(sides) > 2:
         raise InputError(f"{text!r} is not a range: it needs exactly one '..'.")
@@ -40,7 +40,10 @@ def ends(text: str) -> tuple[str, str] | None:
 
 
 class Stacks:
-    """Snapshots that `envs/` lacks are kept in the cache, so looking one up adds nothing to the history."""
+    """Finds the lock of any stack.
+
+    A snapshot that `envs/` lacks is kept in the cache, so that looking it up adds nothing to the history.
+    """
 
     def __init__(self, snapshots: Snapshots, say: Callable[[str], None]) -> None:
         self.snapshots = snapshots
@@ -58,7 +61,7 @@ class Stacks:
         return self._known[text]
 
     def select(self, texts: Iterable[str]) -> list[Lock]:
-        """What these STACKs and DATES name, each once. With none, every month so far."""
+        """The distinct stacks that these STACK and DATES arguments name. No arguments means every month."""
         locks: list[Lock] = []
         for text in list(texts) or [".."]:
             locks += self._months(*sides) if (sides := ends(text)) else [self.get(text)]
@@ -70,16 +73,16 @@ class Stacks:
 
     def snapshot(self, day: date) -> Lock:
         requirements = self.snapshots.requirements
-        return self.snapshots.find(day) or self._kept(str(day), lambda: resolve.snapshot(day, requirements))
+        return self.snapshots.find(day) or self._cached(str(day), lambda: resolve.snapshot(day, requirements))
 
     def changed(self, lock: Lock, changes: Mapping[str, str]) -> Lock:
-        """A stack with further changes, each a package and what follows its `+`."""
+        """A stack with further changes. `changes` maps a package to its new pin, such as "zarr==3.0.8"."""
         base = lock.base or lock
         merged = {**lock.changes, **changes}
         pins = [pin for name, pin in merged.items() if base.is_current or pin != base.pin(name)]
         return self.get("+".join([base.name, *pins]))
 
-    def _kept(self, name: str, resolved: Callable[[], Lock]) -> Lock:
+    def _cached(self, name: str, resolved: Callable[[], Lock]) -> Lock:
         path = cache.folder("locks") / f"{name}.json"
         if not path.exists():
             lock = resolved()
@@ -114,7 +117,7 @@ class Stacks:
 
     def _current(self) -> Lock:
         pins = {}
-        for package in reversed(list(metadata.distributions())):  # of two, the first on the path is imported
+        for package in reversed(list(metadata.distributions())):  # of two copies, the first on the path wins
             name = canonicalize_name(package.name or "")
             is_release = not package.read_text("direct_url.json")
             if name and (is_release or name in self.snapshots.requirements.since):
@@ -133,16 +136,20 @@ class Stacks:
             raise InputError(f"{text!r} names no single release: write it as {package}==VERSION.")
         if package not in requirements.since:
             raise InputError(f"{package} is no tracked package: add it to a snapshot, as in latest+{text}.")
-        lock = self._kept(f"{package}-{version}", lambda: resolve.release(package, version, requirements))
+        lock = self._cached(f"{package}-{version}", lambda: resolve.release(package, version, requirements))
         return replace(lock, label=f"{package}=={lock.pins[package]}")
 
     def _file(self, text: str) -> Lock:
-        """What the file's packages depend on comes from the month after its zarr, where that fits."""
+        """The stack of a requirements file.
+
+        Dependencies that the file leaves open come, where they fit, from the first monthly snapshot after the
+        release of its zarr.
+        """
         requirements, day = self.snapshots.requirements, dates.today()
         wanted = pins_file.read(Path(text).expanduser(), requirements.since, self._say)
         for one in wanted:
-            if swap.name_of(one) == requirements.leader and (version := swap.exact(one)):
-                day = index.uploaded(requirements.leader, version).date()
+            if swap.name_of(one) == requirements.main_package and (version := swap.exact(one)):
+                day = index.uploaded(requirements.main_package, version).date()
         months = dates.months(dates.FIRST, dates.today())
         base = self.snapshot(next((month for month in months if month > day), months[-1]))
         return Lock(base.date, self._without_tools(swap.only(base, wanted, requirements)), label=text)

@@ -1,4 +1,4 @@
-"""A requirements file, as `pip freeze` or a person writes it."""
+"""Reading a requirements file, whether `pip freeze` or a person wrote it."""
 
 import re
 from collections.abc import Callable, Collection, Iterator
@@ -18,7 +18,7 @@ _MOST_DEPTH = 10
 def read(
     path: Path, tracked: Collection[str], say: Callable[[str], None], python: str = DEFAULT_PYTHON
 ) -> list[Requirement]:
-    """Its requirements that the package index can serve. What is left out is said."""
+    """The file's requirements that a package index can serve. `say` gets a note for each other line."""
     markers = {"python_version": python, "python_full_version": f"{python}.0"}
     wanted = []
     for place, line in _lines(path, 0):
@@ -48,7 +48,7 @@ def _parse(line: str, place: str) -> Requirement:
 
 
 def _lines(path: Path, depth: int) -> Iterator[tuple[str, str]]:
-    """Each line that says something, with its place; `-r` is followed."""
+    """Each line that is not blank or a comment, after its file name and line number. Follows `-r`."""
     if depth > _MOST_DEPTH:
         raise InputError(f"{path} includes itself through -r.")
     if not path.is_file():

@@ -13,7 +13,7 @@ from chunkmark.stacks.dates import FIRST
 
 @dataclass(frozen=True)
 class Requirements:
-    since: Mapping[str, date]  # the tracked packages, in order of precedence
+    since: Mapping[str, date]  # each tracked package's first date; in a conflict, the first listed wins
     tools: tuple[str, ...]
     sdists: tuple[str, ...]
     bad_uploads: Mapping[str, str]
@@ -29,17 +29,20 @@ class Requirements:
             raise InputError(f"{path} cannot be read: {error!r}") from error
 
     @property
-    def leader(self) -> str:
-        """The package that no other's pin may move."""
+    def main_package(self) -> str:
+        """The first tracked package, zarr. A change to another package's pin never moves it."""
         return next(iter(self.since))
 
     @property
     def optional(self) -> list[str]:
-        """The late-comers, which a stack other than a snapshot goes without where they do not fit."""
+        """The packages that joined after the first snapshot, such as icechunk.
+
+        A stack other than a snapshot leaves them out if they conflict with its pins.
+        """
         return [name for name, since in self.since.items() if since > FIRST]
 
     def absent(self, lock: Lock) -> list[str]:
-        """The packages of the catalogue that a user's own stack goes without."""
+        """The packages that the catalogue uses and a user's own stack lacks."""
         return (
             [] if lock.is_snapshot else [name for name in (*self.since, "botocore") if name not in lock.pins]
         )

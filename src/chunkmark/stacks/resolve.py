@@ -1,8 +1,8 @@
-"""From a date, or the moment of a release, to its lock.
+"""Resolving the lock of a date, or of the moment when a release was uploaded.
 
-A resolver alone gives a wrong past: it passes over releases that were yanked later, and it prefers an
-ancient release to a conflict. So each tracked package is pinned to the newest stable release of the date,
-and steps back only where the packages before it leave no room, with the reason kept.
+A resolver alone gets the past wrong: it skips releases that were yanked later, and it avoids a conflict by
+choosing a very old release. So each tracked package is pinned to its newest stable release of the date. It
+gets an older one only if it conflicts with the packages listed before it, and the lock records why.
 """
 
 import re
@@ -20,7 +20,7 @@ from chunkmark.system import programs
 Pins = dict[str, str]
 
 _PLATFORMS = ("x86_64-manylinux_2_28", "aarch64-apple-darwin")
-_MOST_STEPS_BACK = 12  # further back lies a fallback that nobody would have wanted
+_MOST_STEPS_BACK = 12  # releases to try for a package; no user would have wanted an older one
 
 
 def snapshot(day: date, requirements: Requirements, python: str = DEFAULT_PYTHON) -> Lock:
@@ -31,7 +31,7 @@ def snapshot(day: date, requirements: Requirements, python: str = DEFAULT_PYTHON
 
 
 def release(package: str, version: str, requirements: Requirements, python: str = DEFAULT_PYTHON) -> Lock:
-    """This release, with all else as of its upload, or as of the first snapshot if it is older."""
+    """A release with the other packages as of its upload, or as of the first snapshot if that is later."""
     moment = max(index.uploaded(package, version) + timedelta(seconds=1), dates.midnight(dates.FIRST))
     with suppress(uv.ConflictError):
         return _as_of(moment, requirements, {package: version}, python)
@@ -60,7 +60,10 @@ def choose(
     solve: Callable[[Pins], Pins],
     optional: Collection[str] = (),
 ) -> tuple[Pins, dict[str, str]]:
-    """All pins, and the reason for each package held back. Candidates come newest first."""
+    """Choose among each package's candidate versions, which are listed newest first.
+
+    Returns all pins, and the reason for each package that did not get its newest candidate.
+    """
     newest = {name: versions[0] for name, versions in candidates.items() if versions}
     if len(newest) == len(candidates) and not any(f"{n}=={v}" in bad_uploads for n, v in newest.items()):
         try:
@@ -80,7 +83,7 @@ def choose(
                 else:
                     chosen[name] = version
                     break
-            held_back.setdefault(name, f"{version}: {_plain(reason)}")
+            held_back.setdefault(name, f"{version}: {_short_reason(reason)}")
         else:
             if name not in optional:
                 reason = held_back.get(name, "it had no release yet")
@@ -88,14 +91,14 @@ def choose(
     return solved, held_back
 
 
-def _plain(reason: str) -> str:
-    """The facts in uv's reason, without the reasoning that follows them and without addresses."""
+def _short_reason(reason: str) -> str:
+    """Shorten uv's explanation of a conflict to its premises, and remove any URLs."""
     reason = re.split(r" and you require|, we can conclude", reason.removeprefix("Because "))[0]
     return re.sub(r"\S+://\S+", "(address)", reason)
 
 
 def _solve(pins: Pins, moment: datetime, sdists: Sequence[str], python: str) -> Pins:
-    """Complete these pins into one set that installs on every platform."""
+    """Add the dependencies of these pins, in versions that install on all of `_PLATFORMS`."""
     for platform in _PLATFORMS:
         printed = uv.call(
             *("pip", "compile", "-", "--no-annotate", "--no-header"),

@@ -1,4 +1,4 @@
-"""The snapshots that a workspace knows: its own locks, then the suite's."""
+"""The snapshots' lock files. A workspace's own lock for a date takes precedence over the suite's."""
 
 from datetime import date
 from functools import cached_property
@@ -10,7 +10,8 @@ from chunkmark.stacks.requirements import Requirements
 from chunkmark.system.files import write_whole
 from chunkmark.workspace import Workspace
 
-# Writes the fixtures and runs the floors. Another date here would change the work of every benchmark.
+# The fixed snapshot writes the fixtures and runs the floors. Another date would change every benchmark's
+# work.
 FIXED = date(2026, 12, 1)
 
 
@@ -36,7 +37,7 @@ class Snapshots:
         return lock_file.read(path) if path else None
 
     def get(self, day: date) -> Lock:
-        """The lock of this date, which is resolved and kept if there is none."""
+        """The lock of a date. If there is none yet, it is resolved and written into the workspace."""
         return self.find(day) or self.write(day)
 
     def write(self, day: date) -> Lock:

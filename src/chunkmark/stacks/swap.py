@@ -1,4 +1,4 @@
-"""Resolving again around some requirements, with all else kept at a lock's versions where it can be."""
+"""Resolving a lock again with some new requirements, while keeping its other versions where possible."""
 
 import re
 import tempfile
@@ -19,7 +19,8 @@ from chunkmark.stacks.requirements import Requirements
 from chunkmark.stacks.resolve import Pins
 from chunkmark.system import programs
 
-_ANCIENT = dates.midnight(dates.FIRST) - timedelta(days=365)
+# A resolver can avoid a conflict by choosing a release older than this. That is reported as a conflict.
+_TOO_OLD = dates.midnight(dates.FIRST) - timedelta(days=365)
 
 
 def name_of(wanted: Requirement) -> str:
@@ -33,15 +34,19 @@ def exact(wanted: Requirement) -> str | None:
 
 
 def change(base: Lock, wanted: Sequence[Requirement], requirements: Requirements) -> Pins:
-    """The base with these requirements met. Packages move only if they must, and zarr only if it is named.
+    """The base's pins, changed to meet `wanted`.
 
-    A package that is given by a URL has no pin in the answer.
+    Other packages move only if they must, and zarr only if it is named. A package that is given by a URL has
+    no pin in the result.
     """
     named = set(map(name_of, wanted))
     kept = {name: name for name in base.pins if name not in named}
-    if requirements.leader in kept:
-        kept[requirements.leader] = f"{requirements.leader}=={base.pins[requirements.leader]}"
-    for name in filter(kept.__contains__, requirements.optional):  # older ones were left out for a reason
+    if requirements.main_package in kept:
+        kept[requirements.main_package] = (
+            f"{requirements.main_package}=={base.pins[requirements.main_package]}"
+        )
+    optional = [name for name in requirements.optional if name in kept]
+    for name in optional:  # never older than its first release in any snapshot
         first = index.stable_before(index.releases(name), dates.midnight(requirements.since[name]))[0]
         kept[name] = f"{name}>={min(first, Version(base.pins[name]))}"
     resolver = _Resolver(base, wanted, requirements)
@@ -49,7 +54,7 @@ def change(base: Lock, wanted: Sequence[Requirement], requirements: Requirements
         return resolver.solve(list(kept.values()))
     others = [line for name, line in kept.items() if name not in requirements.optional]
     pins = resolver.solve(others)
-    for name in filter(kept.__contains__, requirements.optional):
+    for name in optional:
         with suppress(uv.ConflictError):
             pins = resolver.solve([*others, kept[name]])
             others.append(kept[name])
@@ -57,7 +62,7 @@ def change(base: Lock, wanted: Sequence[Requirement], requirements: Requirements
 
 
 def only(base: Lock, wanted: Sequence[Requirement], requirements: Requirements) -> Pins:
-    """Only these requirements and what they depend on. Those that are no pins get the newest, as from pip."""
+    """The pins of `wanted` and its dependencies alone. An unpinned requirement gets the newest release."""
     resolver = _Resolver(base, wanted, requirements)
     if not all(map(exact, wanted)):
         resolver.moments = resolver.moments[-1:]
@@ -74,7 +79,8 @@ class _Resolver:
         pinned = {name_of(one): version for one in wanted if (version := exact(one))}
         with ThreadPoolExecutor(8) as pool:
             uploads = list(pool.map(index.uploaded, pinned, pinned.values()))
-        # What has to move, moves as of a day after the newest pin: coupled packages follow within hours.
+        # First try as of a day after the newest pin's upload, since coupled packages such as fsspec and s3fs
+        # are released hours apart. If that fails, try as of now.
         moment = max([dates.midnight(base.date), *(upload + timedelta(days=1) for upload in uploads)])
         self.moments = [moment, datetime.now(UTC)]
 
@@ -97,6 +103,6 @@ class _Resolver:
             pins = parse_pins(re.sub(r"(?m)^\S+ @ .*$", "", output.read_text()), "uv's answer")
         for name in self._tracked:
             moved = name in pins and self._preferred.get(name, pins[name]) != pins[name]
-            if moved and index.uploaded(name, pins[name]) < _ANCIENT:
+            if moved and index.uploaded(name, pins[name]) < _TOO_OLD:
                 raise uv.ConflictError(f"they leave room for no recent {name}, only for {pins[name]}.")
         return pins

@@ -11,12 +11,12 @@ from chunkmark.errors import ChunkmarkError
 from chunkmark.stacks import index, user_settings
 from chunkmark.system import cache, processes
 
-# multidict 6.0.4, which has no wheel for Python 3.12, trips checks that newer compilers make fatal.
+# multidict 6.0.4, which has no wheel for Python 3.12, has warnings that newer compilers treat as errors.
 _LENIENT_C = "-Wno-error=int-conversion -Wno-error=incompatible-pointer-types"
 
 
 class UvError(ChunkmarkError):
-    """uv refused; the text is its reason, on one line."""
+    """uv failed. The message is its error output, on one line."""
 
 
 class ConflictError(UvError):

@@ -1,4 +1,4 @@
-"""The link's settings, and starting it."""
+"""Starting the proxy, which puts a network's delay and bandwidth in front of a local server."""
 
 import socket
 import subprocess
@@ -15,19 +15,19 @@ from chunkmark.system.processes import tethered
 @dataclass(frozen=True)
 class Proxy:
     port: int
-    counts_port: int  # answers each line with the totals so far, as JSON
+    counts_port: int  # answers each line it receives with the totals so far, as JSON
     process: subprocess.Popen[str]
 
 
 @contextmanager
 def connect(server_port: int, network: Network) -> Iterator[Proxy]:
-    """Put a link in front of a server. It is a process of its own, so that nothing of ours delays it."""
+    """Start a proxy for a server. It has its own process, so that Chunkmark's work cannot delay it."""
     with socket.create_server((LOOPBACK, 0)) as front, socket.create_server((LOOPBACK, 0)) as counts:
         handles = (front.fileno(), counts.fileno())
         ports = (front.getsockname()[1], counts.getsockname()[1])
         numbers = (*handles, server_port, network.latency_ms, network.bandwidth_mbps or 0)
         command = [sys.executable, "-P", "-m", "chunkmark.storage.relay", *map(str, numbers)]
         with tethered(command, pass_fds=handles) as process:
-            front.close()  # if the link dies, clients must be refused and not left waiting
+            front.close()  # if the proxy dies, clients must be refused and not left waiting
             counts.close()
             yield Proxy(*ports, process)

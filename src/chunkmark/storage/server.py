@@ -21,7 +21,7 @@ _START_SECONDS = 60
 _SETTINGS = {
     "MINIO_UPDATE": "off",
     "MINIO_BROWSER": "off",
-    # The next three keep the server's own disk work small and even, so that it is not timed as the stack's.
+    # The next three keep the server's background disk work small and steady, since it disturbs timings.
     "MINIO_SCANNER_SPEED": "slowest",
     "MINIO_API_ODIRECT": "off",
     "MINIO_API_DELETE_CLEANUP_INTERVAL": "2s",

@@ -17,7 +17,8 @@ Part = Literal[
     "commits", "conda-packages", "environments", "fixtures", "locks", "programs", "scratch", "uv-packages"
 ]
 
-# Marks the folder as ours, and tells backup programs to pass it over (the Cache Directory Tagging rule).
+# This file marks the folder as Chunkmark's. It also tells backup programs to skip it (Cache Directory
+# Tagging).
 _TAG_NAME = "CACHEDIR.TAG"
 _TAG = "Signature: 8a477f597d28d172789f06886806bc55\n# Chunkmark's cache; `chunkmark clean` empties it.\n"
 
@@ -42,7 +43,7 @@ def _is_ours() -> bool:
 
 
 def _refuse_foreign_files() -> None:
-    """A folder of the user's that bears one of our names would later be deleted as ours."""
+    """Refuse a folder in which the user has, say, an `environments`: `clean` would later delete that."""
     taken = [name for name in (_TAG_NAME, *get_args(Part)) if (root() / name).exists()]
     if taken and not _is_ours():
         raise ChunkmarkError(
@@ -52,14 +53,14 @@ def _refuse_foreign_files() -> None:
 
 @contextmanager
 def in_use() -> Iterator[None]:
-    """Keep `clean` away meanwhile."""
+    """Prevent `chunkmark clean` from running until the block ends."""
     with locked(root(), shared=True):
         yield
 
 
 @contextmanager
 def scratch() -> Iterator[Path]:
-    """A temporary folder on the cache's disk. Those that killed runs left behind are removed first."""
+    """A temporary folder on the cache's disk. Any such folders left by killed runs are removed first."""
     parent = folder("scratch")
     with ExitStack() as stack:
         stack.enter_context(in_use())
@@ -78,7 +79,7 @@ def _refuse_busy() -> NoReturn:
 
 
 def clean() -> bool:
-    """Remove what we put into the cache, and nothing else. False if there was nothing."""
+    """Remove what Chunkmark put into the cache, and nothing else. Returns False if there was nothing."""
     if not _is_ours():
         return False
     with locked(root(), if_busy=_refuse_busy):
@@ -90,7 +91,7 @@ def clean() -> bool:
 
 
 def empty(path: Path) -> None:
-    """Clear what an interrupted build left in a folder, and keep the folder, which may be locked."""
+    """Remove a folder's contents, such as an interrupted build. The folder stays, since it may be locked."""
     for child in path.iterdir():
         if child.is_dir() and not child.is_symlink():
             shutil.rmtree(child)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 
 def write_whole(path: Path, text: str) -> None:
-    """Give `path` this text or leave it as it was. A file that has the text already is not touched."""
+    """Write a file atomically. A file that already has this text is not touched."""
     content = text.encode()
     if path.is_file() and path.read_bytes() == content:
         return
@@ -26,14 +26,14 @@ def write_whole(path: Path, text: str) -> None:
 
 
 def remove_staged(folder: Path) -> None:
-    """Remove what a kill in the middle of `write_whole` left. Nobody else may be writing there."""
+    """Remove the temporary files of a killed `write_whole`. No other process may be writing to the folder."""
     for path in folder.rglob(".*.staged"):
         path.unlink()
 
 
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
-    """Put `path` into an operating-system error; a failed `write` names no file by itself."""
+    """Add `path` to any OSError from the block, because a failed `write` does not name its file."""
     try:
         yield
     except OSError as error:
@@ -44,7 +44,10 @@ def naming(path: Path) -> Iterator[None]:
 def locked(
     folder: Path, *, shared: bool = False, if_busy: Callable[[], None] | None = None
 ) -> Iterator[None]:
-    """Hold a lock on a folder, waiting for it unless `if_busy` raises. The lock ends with its process."""
+    """Lock a folder until the block or the process ends.
+
+    If another process holds the lock, this calls `if_busy`, which may raise, and then waits.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
     handle = os.open(folder, os.O_RDONLY)

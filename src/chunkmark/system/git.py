@@ -8,7 +8,7 @@ from chunkmark.system import processes
 
 
 class GitError(InputError):
-    """git refused; the text is its reason, on one line."""
+    """git failed. The message is its error output, on one line."""
 
 
 def git(*arguments: str | Path) -> str:
