@@ -84,7 +84,7 @@ class Repository:
     def between(self, start: str, end: str) -> list[str]:
         """The commits after `start` and before `end` along the first parents of `end`, oldest first."""
         if git("-C", self._path, "rev-list", "--max-count=1", f"{end}..{start}"):
-            raise InputError(f"{start[:12]} is no ancestor of {end[:12]}: put the older commit first.")
+            raise InputError(f"{start[:12]} is not an ancestor of {end[:12]}: put the older commit first.")
         options = ("--first-parent", "--ancestry-path", "--reverse")
         return git("-C", self._path, "rev-list", *options, f"{start}..{end}").split()[:-1]
 

@@ -64,9 +64,9 @@ def months(start: date, end: date) -> list[date]:
     return [first for first in firsts if start <= first <= end]
 
 
-def ends(text: str) -> tuple[str, str] | None:
+def ends(text: str, dots: str = r"\.{2,3}") -> tuple[str, str] | None:
     """The two sides of a range, either of which may be empty, or None if `text` is not a range."""
-    sides = [side.strip() for side in re.split(r"\.{2,3}", text)]
+    sides = [side.strip() for side in re.split(dots, text)]
     if len(sides) > 2:
         raise InputError(f"{text!r} is not a range: it needs exactly one '..'.")
     return (sides[0], sides[1]) if len(sides) == 2 else None

@@ -33,10 +33,7 @@ _DOTS = re.compile(r"(?<![/:.])(?!^\.\./)\.\.(?:\.(?![./]))?")
 
 def ends(text: str) -> tuple[str, str] | None:
     """The two sides of a range of stacks, either of which may be empty, or None if `text` is not a range."""
-    sides = [side.strip() for side in _DOTS.split(text)]
-    if len(sides) > 2:
-        raise InputError(f"{text!r} is not a range: it needs exactly one '..'.")
-    return (sides[0], sides[1]) if len(sides) == 2 else None
+    return dates.ends(text, _DOTS.pattern)
 
 
 class Stacks:
@@ -135,7 +132,9 @@ class Stacks:
         if not version:
             raise InputError(f"{text!r} names no single release: write it as {package}==VERSION.")
         if package not in requirements.since:
-            raise InputError(f"{package} is no tracked package: add it to a snapshot, as in latest+{text}.")
+            raise InputError(
+                f"{package} is not a tracked package: add it to a snapshot, as in latest+{text}."
+            )
         lock = self._cached(f"{package}-{version}", lambda: resolve.release(package, version, requirements))
         return replace(lock, label=f"{package}=={lock.pins[package]}")
 
@@ -184,4 +183,4 @@ def _requirement(text: str) -> Requirement:
     with suppress(InvalidRequirement):
         if not (wanted := Requirement(text)).url:
             return wanted
-    raise InputError(f"{text!r} is no pin: write it as name==version.")
+    raise InputError(f"{text!r} is not a pin: write it as name==version.")

@@ -28,7 +28,7 @@ def read(
             name = canonicalize_name(requirement.name if requirement else egg[1] if egg else "")
             if name in tracked:
                 raise InputError(
-                    f"{place}: {name} is no release there: pin it as {name}==VERSION, "
+                    f"{place}: {name} is not pinned to a release: pin it as {name}==VERSION, "
                     "or name the stack as `current` or git:PATH_OR_URL@REV."
                 )
             say(f"note: {place} is left out, as it names no release.")
@@ -44,7 +44,7 @@ def _parse(line: str, place: str) -> Requirement:
     try:
         return Requirement(line)
     except InvalidRequirement:
-        raise InputError(f"{place}: {line[:80]!r} is no requirement: write it as name==version.") from None
+        raise InputError(f"{place}: {line[:80]!r} is not a requirement: write it as name==version.") from None
 
 
 def _lines(path: Path, depth: int) -> Iterator[tuple[str, str]]:
@@ -56,7 +56,7 @@ def _lines(path: Path, depth: int) -> Iterator[tuple[str, str]]:
     if path.stat().st_size > _MOST_BYTES:
         raise InputError(f"{path} is over {_MOST_BYTES // 10**6} MB, too large for a requirements file.")
     if (text := charset_normalizer.from_path(path).best()) is None:
-        raise InputError(f"{path} is not text, so it is no requirements file.")
+        raise InputError(f"{path} is not text, so it cannot be a requirements file.")
     for number, whole in enumerate(str(text).splitlines(), 1):
         # pip freeze names a local editable install only in the comment above it.
         whole = re.sub(r"^# Editable .*\(([\w.-]+)==.*\)$", r"-e .#egg=\1", whole)
