@@ -17,10 +17,10 @@ from pathlib import Path
 from chunkmark.model.lock import Lock
 from chunkmark.model.outcome import Outcome
 from chunkmark.model.workload import Workload
-from chunkmark.nightly import plan, shares
+from chunkmark.nightly import groups, plan
 from chunkmark.nightly.jobs import point_of
 from chunkmark.results import nightly_curves
-from chunkmark.results.nightly_curves import Curves
+from chunkmark.results.nightly_curves import NightlyCurves
 from chunkmark.results.timings import ResultsFolder, StoredResult
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.system.git import git
@@ -40,17 +40,17 @@ def outcome(workload: Workload, recorded: StoredResult | None) -> Outcome:
 
 
 def curves(
-    share: Sequence[Workload],
+    group: Sequence[Workload],
     locks: Sequence[Lock],
     recorded: dict[tuple[str, str], StoredResult],
     number: int,
-) -> Curves:
+) -> NightlyCurves:
     points = [
         point_of(lock, workload, outcome(workload, recorded.get((lock.identity, workload.label))), 3)
         for lock in locks
-        for workload in share
+        for workload in group
     ]
-    return Curves(
+    return NightlyCurves(
         sitting=f"20240101T000000Z-{number:04x}", cpu="any", cores=4, last=locks[-1].date, points=points
     )
 
@@ -63,7 +63,7 @@ def packed_bytes(repository: str) -> int:
 def main(nights: str = "365") -> None:
     checkout = Workspace.at()
     recorded = {(c.identity, c.workload.label): c for c in ResultsFolder(checkout.results).read("reference")}
-    locks, known = Snapshots(checkout).all(), shares.split(plan.workloads(checkout))
+    locks, known = Snapshots(checkout).all(), groups.split(plan.workloads(checkout))
     ages, start, renewed = dict.fromkeys(known, math.inf), locks[-1].date, 0
     with tempfile.TemporaryDirectory() as repository:
         git("init", "--quiet", repository)
@@ -72,7 +72,7 @@ def main(nights: str = "365") -> None:
             if day.day == 1:
                 locks.append(replace(locks[-1], date=day))
             ages = {name: math.inf if day.day == 1 else age + 1 for name, age in ages.items()}
-            for name in shares.due(ages, day):
+            for name in groups.due(ages, day):
                 nightly_curves.write(scratch, name, curves(known[name], locks, recorded, renewed))
                 ages[name], renewed = 0, renewed + 1
             git("-C", repository, "add", nightly_curves.FOLDER)

@@ -54,7 +54,7 @@ def cells(label, values, *, start=1, machine="box", sitting="one", cpu="c", netw
 
 
 def histories(*groups):
-    return curves.histories([cell for group in groups for cell in group], ())
+    return curves.histories([result for group in groups for result in group], ())
 
 
 def finding(old, new, ratio, before, after, *, label=TIMED, **fields):

@@ -75,7 +75,7 @@ def test_a_new_month_is_stored_though_jobs_fail(fork, github, repository):
     fork, (_, commits) = fork("2025-01"), repository
     assert sorted(fork.plan("2025-01-01")) == ["conform", *CURVES, "main-1", "releases-1"]
     fork.stage("work", *CURVES, "releases-1")
-    assert fork.stage("store", "--push", status=1).stderr.endswith("but for main-1: it left no parcel.\n")
+    assert fork.stage("store", "--push", status=1).stderr.endswith("except main-1: it left no output.\n")
     first = fork.curves()
     assert first["steady.track_major"]["2025-01"][0] == 2
 
@@ -87,7 +87,7 @@ def test_a_new_month_is_stored_though_jobs_fail(fork, github, repository):
     git("-C", somebody, *PERSON, "commit", "--allow-empty", "-m", "Meanwhile")
     git("-C", somebody, "push")
     assert (
-        "curves-zeros-small: it left no parcel" in fork.stage("store", "--push", status=1, user=writer).stderr
+        "curves-zeros-small: it left no output" in fork.stage("store", "--push", status=1, user=writer).stderr
     )
     assert fork.commits()[:2] == ["Record the night of 2025-02-01", "Meanwhile"]
 

@@ -1,4 +1,4 @@
-"""Whose turn it is, which parcels are refused, and which regressions are the same."""
+"""Which group is due, which job outputs are refused, and which regressions are the same."""
 
 import json
 import math
@@ -11,9 +11,9 @@ from conftest import CHECKOUT, contents
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chunkmark.nightly import plan, regressions, shares
-from chunkmark.nightly.parcels import Changes, Night
-from chunkmark.nightly.store import Intake
+from chunkmark.nightly import groups, plan, regressions
+from chunkmark.nightly.outputs import ComparisonOutput, NightFolder
+from chunkmark.nightly.store import OutputStore
 from chunkmark.results import findings, nightly_curves, records
 from chunkmark.results.timings import ResultsFolder
 from chunkmark.stacks import lock_file
@@ -21,7 +21,7 @@ from chunkmark.workspace import Workspace
 
 OFFERED = plan.workloads(Workspace(CHECKOUT))
 BY_LABEL = {workload.label: workload for workload in OFFERED}
-NAMES = list(shares.split(OFFERED))
+NAMES = list(groups.split(OFFERED))
 BASELINE, FEBRUARY = (lock_file.read(CHECKOUT / f"envs/2025-0{month}-01.txt") for month in (1, 2))
 READ, WRITE = "indexing.Small.time_read", "indexing.Iterate.time_iterate"
 CHANGES = next(job for job, chosen in plan.compared(OFFERED).items() if BY_LABEL[READ] in chosen)
@@ -29,28 +29,28 @@ CURVES = "curves-loaders-small"
 ONE, TWO = "1" * 40, "2" * 40
 
 
-def test_every_workload_has_one_share_and_every_small_one_is_compared():
-    assert sorted(w.label for share in shares.split(OFFERED).values() for w in share) == sorted(BY_LABEL)
+def test_every_workload_has_one_group_and_every_small_one_is_compared():
+    assert sorted(w.label for group in groups.split(OFFERED).values() for w in group) == sorted(BY_LABEL)
     small = [w.label for w in OFFERED if w.size == "small" and "time_floor" not in w.name]
     assert [w.label for part in plan.compared(OFFERED).values() for w in part] == small * 2
 
 
 @given(st.sets(st.integers(0, 59), max_size=12), st.sets(st.sampled_from(NAMES), max_size=2))
-def test_missed_nights_and_failing_shares_starve_no_other(missed, failing):
+def test_missed_nights_and_failing_groups_starve_no_other(missed, failing):
     ages = dict.fromkeys(NAMES, math.inf)
     for night in range(60 + len(NAMES)):
         ages = {name: age + 1 for name, age in ages.items()}
-        due = shares.due(ages, date(2027, 1, 1) + timedelta(night))
+        due = groups.due(ages, date(2027, 1, 1) + timedelta(night))
         assert 1 <= len(set(due)) == len(due) <= 3
         ages |= {} if night in missed else dict.fromkeys(set(due) - failing, 0)
     assert all(ages[name] < len(NAMES) for name in set(NAMES) - failing)
 
 
-def test_a_night_takes_one_share_and_those_that_are_overdue():
+def test_a_night_takes_one_group_and_those_that_are_overdue():
     day, ages = date(2027, 1, 1), dict.fromkeys(NAMES, 5.0)
-    (turn,) = shares.due(ages, day)
+    (turn,) = groups.due(ages, day)
     late, lacking, *_ = (name for name in NAMES if name != turn)
-    assert shares.due(ages | {late: 13, lacking: math.inf}, day) == [turn, lacking, late]
+    assert groups.due(ages | {late: 13, lacking: math.inf}, day) == [turn, lacking, late]
 
 
 def finding(label=READ, old="2.18.4", new="3.0.0", package="zarr", **fields):
@@ -70,7 +70,7 @@ def sound_night():
         {"stack": stack.identity, "workload": w.label, "version": w.benchmark["version"], "status": "ok"}
         | {"samples": [1.0, 2.0, 4.0], "number": 1, "message": "", "rounds": 3}
         for stack in (BASELINE, FEBRUARY)
-        for w in shares.split(OFFERED)[CURVES]
+        for w in groups.split(OFFERED)[CURVES]
     ]
     month = {"day": "2025-02-01", "pins": dict(FEBRUARY.pins), "held_back": {}}
     return {
@@ -85,17 +85,17 @@ def sound_night():
 def store(user):
     checkout = Workspace(user.with_suite(CHECKOUT / "tests/nights", ["2025-01"]).folder)
     ResultsFolder(checkout.results).save_benchmarks({w.name: w.benchmark for w in OFFERED}.values())
-    night = Night(user.home)
-    night.parcels.mkdir()
+    night = NightFolder(user.home)
+    night.outputs.mkdir()
 
     def run(files):
         for name, data in files.items():
-            (night.plan_file if name == "plan" else night.parcels / f"{name}.json").write_text(
+            (night.plan_file if name == "plan" else night.outputs / f"{name}.json").write_text(
                 json.dumps(data)
             )
-        intake = Intake(checkout, night, "https://example.invalid/zarr.git")
-        intake.store(print)
-        return intake
+        outputs = OutputStore(checkout, night, "https://example.invalid/zarr.git")
+        outputs.store(print)
+        return outputs
 
     run.checkout = checkout
     return run
@@ -117,17 +117,26 @@ def test_a_sound_night_is_stored_and_an_earlier_one_cannot_cut_its_curves(store)
     assert contents(store.checkout.root) == before
 
 
+def test_an_older_nights_output_replaces_nothing_newer(store):
+    assert store(sound_night()).problems == []
+    before, older = contents(store.checkout.root), sound_night()
+    older[CURVES]["sitting"] = "20250201T001700Z-abcd"
+    older[CHANGES]["findings"] = [finding(cpu="an older CPU")]
+    assert store(older).problems == [f"{CURVES}: the stored curves, to 2025-02-01, are newer."]
+    assert contents(store.checkout.root) == before
+
+
 def test_conformance_records_are_added_once_and_a_bad_one_stops_nothing_else(store, user):
-    files, parcel = sound_night(), Night(user.home).parcels / plan.CONFORM
+    files, output = sound_night(), NightFolder(user.home).outputs / plan.CONFORM
     files["plan"]["jobs"].insert(0, plan.CONFORM)
-    parcel.mkdir()
-    (parcel / "matrix.jsonl").write_text('{"format":1}\n{"run":"sh"}\n')
-    intake = store(files)
-    assert [problem.split(":")[0] for problem in intake.problems] == [plan.CONFORM]
-    assert len(intake.stored) == 3
+    output.mkdir()
+    (output / "matrix.jsonl").write_text('{"format":1}\n{"run":"sh"}\n')
+    outputs = store(files)
+    assert [problem.split(":")[0] for problem in outputs.problems] == [plan.CONFORM]
+    assert len(outputs.stored) == 3
 
     recorded = records.folder(Workspace(CHECKOUT))
-    shutil.copy(recorded / "matrix.jsonl", parcel)
+    shutil.copy(recorded / "matrix.jsonl", output)
     assert [store(files).stored for _ in range(2)] == [["Add to the conformance records."], []]
     assert records.read(records.folder(store.checkout), "matrix") == records.read(recorded, "matrix") != []
 
@@ -152,13 +161,13 @@ EVIL = "chunkmark compare 2025-01-01 {} --bench '^indexing.Small.time_read$'"
         ((CURVES, "last"), "2999-01-01", "claims to end"),
         ((CURVES, "format"), 2, "malformed at 'format'"),
         ((CURVES, "cpu"), "x" * 5_000_000, "at most 5 MB"),
-        ((*FOUND, "check"), finding()["check"] + "; rm -r ~", "another than the comparison"),
+        ((*FOUND, "check"), finding()["check"] + "; rm -r ~", "not the expected comparison"),
         (
             (*FOUND, "check"),
             EVIL.format("2025-01-01+git:https://example.invalid/x@" + ONE[:12]),
-            "another than",
+            "not the expected",
         ),
-        ((*FOUND, "check"), EVIL.format("'"), "another than the comparison"),
+        ((*FOUND, "check"), EVIL.format("'"), "not the expected comparison"),
         ((*FOUND, "after"), "2024-01-01", "was not asked about"),
         ((*FOUND, "workload"), "other.time_it", "was not asked about"),
         ((*FOUND, "version"), "0", "another version"),
@@ -168,13 +177,13 @@ EVIL = "chunkmark compare 2025-01-01 {} --bench '^indexing.Small.time_read$'"
         ((*FOUND, "verdict"), "better", "against its values"),
         ((*FOUND, "low"), None, "both its bounds"),
         ((*FOUND, "cpu"), "a\n# title", "should match pattern"),
-        ((*MONTH, "day"), "2025-01-20", "no month that is due"),
+        ((*MONTH, "day"), "2025-01-20", "month is not due"),
         ((*MONTH, "pins", "zarr"), "3.1.0", "zarr 3.1.0 came out later"),
         ((*MONTH, "pins", "zarr"), "3.0.x", "is not a version"),
     ],
     ids=lambda value: str(value)[:30],
 )
-def test_a_bad_parcel_is_refused_and_the_rest_is_stored(store, place, value, reason):
+def test_a_bad_output_is_refused_and_the_rest_is_stored(store, place, value, reason):
     files = target = sound_night()
     for step in place[:-1]:
         target = target[step]
@@ -203,8 +212,8 @@ def issues_by_night(*nights):
             "findings": [e for e in entries if "check" in e],
             "unblamed": [e for e in entries if "reason" in e],
         }
-        parcel = Changes.model_validate_json(json.dumps(parts))
-        opened.append(list(regressions.to_open([parcel], BASELINE, OFFERED, known)))
+        output = ComparisonOutput.model_validate_json(json.dumps(parts))
+        opened.append(list(regressions.to_open([output], BASELINE, OFFERED, known)))
         known |= {key for issue in opened[-1] for key in regressions.keys_in(issue.body + "\r\n")}
     return opened
 

@@ -75,7 +75,7 @@ def test_only_finished_results_are_settled(folder):
     assert [cell.is_settled for cell in folder.read()] == [False, False, True]
 
 
-def test_a_note_does_not_vouch_for_a_value_that_plain_asv_replaced(folder):
+def test_a_sidecar_line_does_not_vouch_for_a_value_that_plain_asv_replaced(folder):
     save(folder, A, TIMED)
     stored = json.loads(result_file(folder).read_text())
     stored["results"]["m.C.time_it"][0][0] = 3.5
@@ -144,7 +144,7 @@ def test_csv_has_the_contracts_columns_and_no_formula(folder):
     assert row["message"] == '\'=HYPERLINK("x"), and\nmore'
 
 
-def test_lines_break_at_skips_failures_and_sittings(folder):
+def test_lines_break_at_skips_failures_and_runs(folder):
     months = [TIMED, TIMED, Outcome("failed"), TIMED, Outcome("skipped"), TIMED, TIMED]
     for month, outcome in enumerate(months, 1):
         save(folder, A, outcome, month, sitting="two" if month == 7 else "one")

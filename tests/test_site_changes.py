@@ -76,17 +76,19 @@ def test_a_count_changes_in_a_single_month_and_down_to_zero():
     ]
 
 
-def test_a_suspicion_has_the_command_that_selects_its_workload_size_and_link():
+def test_a_suspicion_has_the_command_that_selects_its_workload_size_and_network():
     label = "xarray_workflow.Load.time_load('full', 's3fs')"
     (change,) = found([cells(label, [1, 2], network=Network(latency_ms=5))])
     assert change.check == (
         "chunkmark blame 2025-01..2025-02 --size full "
         "--bench '^xarray_workflow.Load.time_load..full....s3fs..$' --latency-ms 5"
     )
-    assert [words.both_versions(move) for move in change.moves] == ["zarr 3.1.0 \N{RIGHTWARDS ARROW} 3.2.0"]
+    assert [words.both_versions(move) for move in change.package_changes] == [
+        "zarr 3.1.0 \N{RIGHTWARDS ARROW} 3.2.0"
+    ]
 
 
-def test_no_step_is_seen_between_sittings_or_machines_or_in_a_floor():
+def test_no_step_is_seen_between_runs_or_machines_or_in_a_floor():
     first = cells(TIMED, [1] * 6)
     assert not listed([first, cells(TIMED, [5] * 6, start=7, sitting="two")])
     assert not listed([first, cells(TIMED, [5] * 6, start=7, machine="other")])
@@ -134,7 +136,7 @@ def test_a_curve_cannot_refute_a_finding_that_is_smaller_than_its_noise():
 def test_a_release_newer_than_every_snapshot_undoes_a_regression():
     curve = cells(TIMED, [1] * 6 + [2] * 6)
     loss, gain = found([curve], [finding("3.12.0", "3.13.0", 0.51, 12, "2025-12-26")])
-    assert (loss.stands, loss.undone_by.moves[0].after, gain.day) == (False, "3.13.0", None)
+    assert (loss.stands, loss.undone_by.package_changes[0].after, gain.day) == (False, "3.13.0", None)
 
 
 def test_releases_undo_each_other_in_their_own_order_and_not_in_that_of_their_findings():

@@ -17,13 +17,13 @@ PIPELINE = "settings.PipelineRead.time_read('{}')".format
     [(11, 1, range(1, 12)), (3, 9, range(4, 13)), (6, 6, range(7, 13))],
     ids=["a month added later", "a renewal of most", "equals"],
 )
-def test_the_whole_curve_is_the_sitting_with_most_months_and_the_newest_of_equals(older, newer, months):
+def test_the_whole_curve_is_the_run_with_most_months_and_the_newest_of_equals(older, newer, months):
     (history,) = histories(
         cells(TIMED, [1] * older, sitting="2026"), cells(TIMED, [5] * newer, start=older + 1, sitting="2027")
     )
     curve = history.curves[TIMED]
     assert list(curve.points) == list(map(day, months))
-    assert len(curve.apart) == 12 - len(months)
+    assert len(curve.other_run_days) == 12 - len(months)
     assert {table.shade(curve, month) for month in curve.points} == {0}
 
 
@@ -43,7 +43,7 @@ def test_a_result_that_lost_its_lock_yields_to_one_that_has_it():
     ids=["newer but thin", "as whole and as new", "whole and newer"],
 )
 def test_the_reference_leads_until_another_history_is_as_whole_and_newer(github, leader):
-    github = [replace(cell, machine="github") for cell in github]
+    github = [replace(result, machine="github") for result in github]
     assert histories(github, cells(TIMED, [1] * 11, machine="reference"))[0].machine == leader
 
 
@@ -54,7 +54,7 @@ def test_shades_deepen_with_the_factor_against_the_first_months():
 
 
 @pytest.mark.parametrize(("sitting", "against", "before"), [("one", "s3fs", 10), ("two", "obstore", 4)])
-def test_obstore_is_set_against_s3fs_only_within_a_sitting(sitting, against, before):
+def test_obstore_is_set_against_s3fs_only_within_a_run(sitting, against, before):
     (history,) = histories(
         cells(LOAD("s3fs"), [10, 30, 10] + [20] * 9),
         cells(LOAD("obstore"), ["skipped"] * 6 + [4, 4, 4, 5, 9, 5], sitting=sitting),
@@ -113,9 +113,9 @@ def test_advice_takes_the_newest_month_that_every_option_has():
     assert (answer.day, answer.best[0].name) == (day(1), "zarrs")
 
 
-def test_advice_across_sittings_is_marked_and_across_hardware_is_withheld():
+def test_advice_across_runs_is_marked_and_across_hardware_is_withheld():
     same_kind = advised([9], [4], [2], sitting="two")
-    assert (same_kind.is_gain, same_kind.is_one_sitting) == (True, False)
+    assert (same_kind.is_gain, same_kind.is_one_run) == (True, False)
     other = advised([9], [4], [2], sitting="two", cpu="faster")
     assert (other.is_comparable, other.best, other.is_gain) == (False, [], False)
 
@@ -127,7 +127,7 @@ def test_advice_needs_the_default_and_another_and_names_what_is_not_measured():
     assert advice.answers(histories(cells(PIPELINE("default"), [9]), fused)[0])[0].unmeasured == ["zarrs"]
 
 
-def test_a_link_into_asv_names_the_machine_link_and_parameters():
+def test_a_network_into_asv_names_the_machine_network_and_parameters():
     usual, slow = every = histories(cells(LOAD("s3fs"), [1]), cells(LOAD("s3fs"), [1], network=Network(100)))
     start = "asv/index.html#xarray_workflow.Load.time_load?machine=box&env-CHUNKMARK_LATENCY_MS="
     end = "&p-size=%27small%27&p-store=%27s3fs%27&x-axis-scale=date"

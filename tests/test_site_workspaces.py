@@ -76,7 +76,7 @@ def test_a_single_snapshot_shows_its_times_and_claims_no_trend(workspace, browse
     assert "chunkmark run" in view(browser, "settings")
 
 
-def test_machines_sittings_and_hardware_are_kept_apart(workspace, browser):
+def test_machines_runs_and_hardware_are_kept_apart(workspace, browser):
     record(workspace, S3FS, [1.0, 1.0, 1.0, 2.0], machine="reference")
     record(workspace, S3FS, [4.0, 4.0], machine="github", cpu="slow")
     record(workspace, S3FS, [40.0], start=3, machine="github", cpu="slow", sitting="two")
@@ -92,7 +92,7 @@ def test_machines_sittings_and_hardware_are_kept_apart(workspace, browser):
     assert browser.texts(".sides tbody td") == [
         "4 s",
         "40 s",
-        "different sittings",
+        "different runs",
         "1 s",
         "not measured",
         "",

@@ -2,7 +2,7 @@
 name: Nightly
 on:
   schedule:
-    - cron: "17 1 * * *" # after midnight UTC, where `latest` ends, and off the crowded full hour
+    - cron: "17 1 * * *" # after 00:00 UTC, the cut-off of `latest`, and not on the busy full hour
   workflow_dispatch:
 
 permissions: {}
@@ -68,7 +68,7 @@ jobs:
       - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
-          name: parcel-${{ matrix.job }}
+          name: output-${{ matrix.job }}
           path: night/parcels
           overwrite: true
           retention-days: 7
@@ -87,10 +87,10 @@ jobs:
           ref: ${{ github.ref }} # the branch as it is now
           persist-credentials: false
       - uses: ./.github/actions/install
-      # Outside the checkout, so that no parcel can pose as a file of ours.
+      # Outside the checkout, so that no job's output can pose as a file of ours.
       - uses: actions/download-artifact@v8
         with:
-          pattern: parcel-*
+          pattern: output-*
           path: ${{ runner.temp }}/night/parcels
           merge-multiple: true
       - uses: actions/download-artifact@v8
@@ -124,7 +124,7 @@ jobs:
       - uses: ./.github/actions/install
       - run: chunkmark nightly unpack
       - run: chunkmark publish
-      # Not overwritten: if a measuring job has taken this name, this fails and nothing is deployed.
+      # If a measuring job has uploaded an artifact of this name, this step fails and nothing is deployed.
       - uses: actions/upload-pages-artifact@v5
         with:
           name: site-${{ github.run_attempt }}

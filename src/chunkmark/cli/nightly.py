@@ -7,12 +7,12 @@ import click
 
 from chunkmark.cli import terminal
 from chunkmark.errors import ChunkmarkError, InputError
+from chunkmark.nightly import groups, regressions
 from chunkmark.nightly import plan as planning
-from chunkmark.nightly import regressions, shares
-from chunkmark.nightly.jobs import Jobs
-from chunkmark.nightly.parcels import Night
-from chunkmark.nightly.store import Intake, push
-from chunkmark.nightly.tracker import Tracker
+from chunkmark.nightly.jobs import JobRunner
+from chunkmark.nightly.outputs import NightFolder
+from chunkmark.nightly.store import OutputStore, push
+from chunkmark.nightly.tracker import IssueTracker
 from chunkmark.render.markdown import code
 from chunkmark.results import nightly_curves
 from chunkmark.stacks import dates
@@ -23,7 +23,7 @@ _night = click.option(
     "--night",
     type=click.Path(file_okay=False, path_type=Path),
     default="night",
-    callback=lambda context, option, path: Night(path.expanduser()),
+    callback=lambda context, option, path: NightFolder(path.expanduser()),
     metavar="DIR",
     help="Where the stages leave their files for each other.",
 )
@@ -39,14 +39,14 @@ _repository = click.option(
 
 @click.group()
 def nightly() -> None:
-    """Keep the history true, in stages: plan, work, store, report, unpack. Then `publish`."""
+    """Keep the history up to date, in stages: plan, work, store, report, unpack. Then `publish`."""
 
 
 @nightly.command()
 @_night
 @click.option("--date", "day", metavar="DATE", help="Plan as on that day.  [default: today]")
 @click.pass_obj
-def plan(workspace: Workspace, night: Night, day: str | None) -> None:
+def plan(workspace: Workspace, night: NightFolder, day: str | None) -> None:
     """Resolve the locks that are due, and print the night's jobs as JSON."""
     made = planning.make(workspace, night, dates.parse(day) if day else dates.today(), terminal.say)
     click.echo(json.dumps(made.jobs))
@@ -56,9 +56,9 @@ def plan(workspace: Workspace, night: Night, day: str | None) -> None:
 @click.argument("names", metavar="[JOB]...", nargs=-1)
 @_night
 @_repository
-@click.option("--branch", default="main", help="Its branch.")
+@click.option("--branch", default="main", help="The branch of that repository.")
 @click.pass_obj
-def work(workspace: Workspace, names: tuple[str, ...], night: Night, repo: str, branch: str) -> None:
+def work(workspace: Workspace, names: tuple[str, ...], night: NightFolder, repo: str, branch: str) -> None:
     """Do these jobs of the plan, or all, and print a summary in Markdown."""
     planned, problems = night.plan(), []
     chosen = list(dict.fromkeys(name.strip().lower() for name in names)) or planned.jobs
@@ -67,7 +67,7 @@ def work(workspace: Workspace, names: tuple[str, ...], night: Night, repo: str, 
     for job in chosen:
         try:
             with terminal.display() as display:
-                summary = Jobs(workspace, night, planned, repo, branch, display).run(job)
+                summary = JobRunner(workspace, night, planned, repo, branch, display).run(job)
         except ChunkmarkError as error:
             problems.append(f"{job}: {error}")
             summary = f"Failed: {code(str(error))}"
@@ -81,15 +81,15 @@ def work(workspace: Workspace, names: tuple[str, ...], night: Night, repo: str, 
 @_repository
 @click.option("--push", "pushing", is_flag=True, help="Commit what is stored, and push.")
 @click.pass_obj
-def store(workspace: Workspace, night: Night, repo: str, pushing: bool) -> None:
-    """Check what the jobs left, and put what passes into the checkout."""
-    intake = Intake(workspace, night, repo)
-    intake.store(terminal.say)
-    click.echo("\n".join(intake.stored) or "Nothing is new.")
+def store(workspace: Workspace, night: NightFolder, repo: str, pushing: bool) -> None:
+    """Check the jobs' outputs, and store those that pass in the checkout."""
+    outputs = OutputStore(workspace, night, repo)
+    outputs.store(terminal.say)
+    click.echo("\n".join(outputs.stored) or "Nothing is new.")
     if pushing:
-        push(workspace.root, f"Record the night of {intake.plan.day}", intake.stored)
-    if intake.problems:
-        raise ChunkmarkError(f"all is stored but for {' '.join(intake.problems)}")
+        push(workspace.root, f"Record the night of {outputs.plan.day}", outputs.stored)
+    if outputs.problems:
+        raise ChunkmarkError(f"everything is stored except {' '.join(outputs.problems)}")
 
 
 @nightly.command()
@@ -97,16 +97,16 @@ def store(workspace: Workspace, night: Night, repo: str, pushing: bool) -> None:
 @_repository
 @click.option("--dry-run", is_flag=True, help="Print every issue, and do not ask GitHub.")
 @click.pass_obj
-def report(workspace: Workspace, night: Night, repo: str, dry_run: bool) -> None:
-    """Open an issue for each regression of the night that has none."""
-    tracker, intake = None if dry_run else Tracker(), Intake(workspace, night, repo)
-    if not (baseline := Snapshots(workspace).find(intake.plan.baseline)):
-        raise InputError(f"envs/ has no lock of {intake.plan.baseline}, which the night compared with.")
+def report(workspace: Workspace, night: NightFolder, repo: str, dry_run: bool) -> None:
+    """Open an issue for each regression of the night that has none yet."""
+    tracker, outputs = None if dry_run else IssueTracker(), OutputStore(workspace, night, repo)
+    if not (baseline := Snapshots(workspace).find(outputs.plan.baseline)):
+        raise InputError(f"envs/ has no lock of {outputs.plan.baseline}, which the night compared with.")
     known = {key for body in tracker.bodies() for key in regressions.keys_in(body)} if tracker else set()
-    issues = list(regressions.to_open(intake.changes(), baseline, planning.workloads(workspace), known))
+    issues = list(regressions.to_open(outputs.changes(), baseline, planning.workloads(workspace), known))
     for issue in issues:
         click.echo(tracker.open(issue) if tracker else f"# {issue.title}\n\n{issue.body}\n")
-    for problem in intake.problems:
+    for problem in outputs.problems:
         terminal.say(f"left out {problem}")
     terminal.say(f"new regressions: {len(issues)}")
 
@@ -115,6 +115,8 @@ def report(workspace: Workspace, night: Night, repo: str, dry_run: bool) -> None
 @click.pass_obj
 def unpack(workspace: Workspace) -> None:
     """Turn the stored curves into results of the machine `github`, for publish, export and asv."""
-    offered = planning.workloads(workspace)
+    catalogued = planning.workloads(workspace)
     with workspace.measuring(terminal.say):
-        click.echo(f"results unpacked: {nightly_curves.unpack(workspace, shares.split(offered), offered)}")
+        click.echo(
+            f"results unpacked: {nightly_curves.unpack(workspace, groups.split(catalogued), catalogued)}"
+        )

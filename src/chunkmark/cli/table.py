@@ -1,4 +1,4 @@
-"""The table with which a run ends."""
+"""The table of results that `chunkmark run` prints at its end."""
 
 from collections.abc import Sequence
 
@@ -6,21 +6,21 @@ from chunkmark.render.columns import columns
 from chunkmark.render.units import human
 from chunkmark.results.timings import StoredResult
 
-_STACKS_A_BLOCK = 6
+_STACKS_PER_BLOCK = 6
 
 
-def shown(cell: StoredResult) -> str:
-    return cell.status if cell.value is None else human(cell.value, cell.workload.benchmark["unit"])
+def shown(result: StoredResult) -> str:
+    return result.status if result.value is None else human(result.value, result.workload.benchmark["unit"])
 
 
-def table(cells: Sequence[StoredResult]) -> str:
+def table(results: Sequence[StoredResult]) -> str:
     """A row for each workload and a column for each stack, in blocks that fit a screen."""
-    texts = {(cell.workload.label, cell.stack): shown(cell) for cell in cells}
+    texts = {(result.workload.label, result.stack): shown(result) for result in results}
     labels = list(dict.fromkeys(label for label, _ in texts))
-    stacks = list(dict.fromkeys(cell.stack for cell in sorted(cells, key=lambda cell: cell.date)))
+    stacks = list(dict.fromkeys(result.stack for result in sorted(results, key=lambda result: result.date)))
     blocks = []
-    for start in range(0, len(stacks), _STACKS_A_BLOCK):
-        chosen = stacks[start : start + _STACKS_A_BLOCK]
+    for start in range(0, len(stacks), _STACKS_PER_BLOCK):
+        chosen = stacks[start : start + _STACKS_PER_BLOCK]
         rows = [[label, *(texts.get((label, stack), "") for stack in chosen)] for label in labels]
         blocks.append(columns([["workload", *chosen], *rows], to_the_right=range(1, len(chosen) + 1)))
     return "\n\n".join(blocks)

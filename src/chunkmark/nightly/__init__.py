@@ -1,2 +1,5 @@
-"""The nightly, in stages: plan, work, store and report. The first two install packages and write parcels;
-the last two hold the right to write, install nothing, and believe no parcel unchecked."""
+"""The nightly, in four stages: plan, work, store and report.
+
+The first two install new releases, and may not write to the repository. The last two may write, so they
+install nothing and check every job's output before they use it.
+"""

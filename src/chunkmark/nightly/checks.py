@@ -1,4 +1,4 @@
-"""Whether a well-formed parcel fits this repository. Each function raises InputError with the reason."""
+"""Whether a job's well-formed output fits this repository. Each check raises InputError with the reason."""
 
 import re
 import shlex
@@ -11,18 +11,19 @@ from chunkmark.model.finding import Finding
 from chunkmark.model.lock import Lock
 from chunkmark.model.network import Network
 from chunkmark.model.workload import Workload
-from chunkmark.nightly import shares
-from chunkmark.nightly.parcels import Changes, Month, Unblamed
-from chunkmark.results.nightly_curves import Curves
+from chunkmark.nightly import groups
+from chunkmark.nightly.outputs import ComparisonOutput, NewSnapshot, UnblamedRegression
+from chunkmark.results.nightly_curves import NightlyCurves
 from chunkmark.stacks import dates, index
 from chunkmark.stacks.lock_file import parse_pins
 from chunkmark.stacks.requirements import Requirements
 
 
-def month(given: Month, newest_stored: date, requirements: Requirements) -> Lock:
+def month(given: NewSnapshot, newest_stored: date, requirements: Requirements) -> Lock:
+    """Check a new snapshot against the package index, and return its lock."""
     lock = Lock(given.day, given.pins, given.held_back)
     if lock.date.day != 1 or not newest_stored < lock.date <= dates.today():
-        raise InputError("it is no month that is due.")
+        raise InputError("that month is not due.")
     if parse_pins(lock.text(), "its lock") != lock.pins:
         raise InputError("its pins do not read back from a lock.")
     for package in requirements.tracked(lock.date):
@@ -33,9 +34,11 @@ def month(given: Month, newest_stored: date, requirements: Requirements) -> Lock
     return lock
 
 
-def curves(given: Curves, share: Sequence[Workload], locks: Sequence[Lock], stored: Curves | None) -> None:
-    """They replace the stored ones, so they must be whole, and neither older nor shorter."""
-    if given.places != shares.places(share, [lock.identity for lock in locks]):
+def curves(
+    given: NightlyCurves, group: Sequence[Workload], locks: Sequence[Lock], stored: NightlyCurves | None
+) -> None:
+    """New curves replace the stored ones, so they must be complete, and neither older nor shorter."""
+    if given.keys != groups.keys(group, [lock.identity for lock in locks]):
         raise InputError(
             "it does not hold one result for each snapshot and each workload of results/benchmarks.json."
         )
@@ -47,11 +50,14 @@ def curves(given: Curves, share: Sequence[Workload], locks: Sequence[Lock], stor
         raise InputError(f"it claims to end at {given.last}.")
 
 
-def changes(given: Changes, compared: Sequence[Workload], baseline: date, day: date, repository: str) -> None:
+def changes(
+    given: ComparisonOutput, compared: Sequence[Workload], baseline: date, day: date, repository: str
+) -> None:
+    """A comparison may report only the workloads and stacks that its job was given."""
     workloads = {workload.label: workload for workload in compared}
     change = rf"\+(?:[a-z0-9-]+==[\w.!]+|git:{re.escape(repository)}@[0-9a-f]{{12}})"
     stack = re.compile(rf"{day}|{baseline}(?:{change})*")
-    entries: list[Finding | Unblamed] = [*given.findings, *given.unblamed]
+    entries: list[Finding | UnblamedRegression] = [*given.findings, *given.unblamed]
     for entry in entries:
         if entry.workload not in workloads or not stack.fullmatch(entry.after):
             raise InputError(f"it was not asked about {entry.workload!r} in {entry.after!r}.")
@@ -70,11 +76,11 @@ def changes(given: Changes, compared: Sequence[Workload], baseline: date, day: d
 
 
 def _command(found: Finding, workload: Workload, stack: re.Pattern[str]) -> None:
-    """People paste this into their shells, so it may be nothing but the comparison."""
+    """People paste a finding's command into their shells, so it must be exactly the comparison."""
     try:
         stacks = shlex.split(found.check)[2:4]
     except ValueError:
         stacks = []
     expected = shlex.join(["chunkmark", "compare", *stacks, "--bench", workload.pattern])
     if found.check != expected or not all(map(stack.fullmatch, stacks)):
-        raise InputError(f"its command to check {found.workload!r} is another than the comparison.")
+        raise InputError(f"its command to check {found.workload!r} is not the expected comparison.")

@@ -1,4 +1,4 @@
-"""The second stage: each job measures in a copy of the checkout, and leaves a parcel."""
+"""The second stage: each job measures in a copy of the checkout, and writes its output for `store`."""
 
 import json
 import re
@@ -21,12 +21,18 @@ from chunkmark.model.lock import Lock
 from chunkmark.model.network import Network
 from chunkmark.model.outcome import Outcome
 from chunkmark.model.workload import Workload, workloads_of
+from chunkmark.nightly import groups
 from chunkmark.nightly import plan as planning
-from chunkmark.nightly import shares
-from chunkmark.nightly.parcels import Changes, CheckedFinding, Night, Plan, Unblamed
+from chunkmark.nightly.outputs import (
+    CheckedFinding,
+    ComparisonOutput,
+    NightFolder,
+    NightlyPlan,
+    UnblamedRegression,
+)
 from chunkmark.render.markdown import code
 from chunkmark.results import nightly_curves, records
-from chunkmark.results.nightly_curves import Curves, Point
+from chunkmark.results.nightly_curves import CurvePoint, NightlyCurves
 from chunkmark.results.timings import ResultsFolder
 from chunkmark.runner import catalogue, machine
 from chunkmark.runner.context import RunContext, run_context
@@ -37,37 +43,37 @@ from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.system import cache
 from chunkmark.workspace import CONFIG, Workspace
 
-_LINK = Network()
+_NETWORK = Network()
 
 
-class Progress(Observer, Protocol):
+class JobObserver(Observer, Protocol):
     def step(self, text: str) -> None: ...
 
 
 @dataclass(frozen=True)
-class Jobs:
+class JobRunner:
     checkout: Workspace
-    night: Night
-    plan: Plan
-    repository: str  # zarr-python's, with the branch to follow
+    night: NightFolder
+    plan: NightlyPlan
+    repository: str  # the path or URL of zarr-python's repository
     branch: str
-    progress: Progress
+    progress: JobObserver
 
     def run(self, job: str) -> str:
-        """Returns a summary in Markdown."""
-        offered = planning.workloads(self.checkout)
+        """Run one job, and return a summary in Markdown."""
+        catalogued = planning.workloads(self.checkout)
         with self._copy() as workspace:
             if job == planning.CONFORM:
                 return self._conform(workspace)
-            if workloads := shares.split(offered).get(job):
+            if workloads := groups.split(catalogued).get(job):
                 return self._curves(workspace, job, workloads)
-            if compared := planning.compared(offered).get(job):
+            if compared := planning.compared(catalogued).get(job):
                 return self._changes(workspace, job, compared)
         raise InputError("the catalogue has no such job: plan the night again.")
 
     @contextmanager
     def _copy(self) -> Iterator[Workspace]:
-        """The suite with tonight's locks and no results, so that nothing is appended to an older curve."""
+        """A copy of the suite with tonight's locks and no results, so that no older curve is extended."""
         suite = self.checkout.suite
         with self.checkout.measuring(self.progress.say), cache.scratch() as scratch:
             workspace = Workspace(scratch / "checkout")
@@ -84,20 +90,20 @@ class Jobs:
         labels = {workload.label for workload in listed}
         workloads = [workload for workload in workloads_of(benchmarks) if workload.label in labels]
         locks = planning.locks(workspace, self.plan.day)
-        request = RunRequest(locks, workloads, nightly_curves.MACHINE, _LINK)
-        sitting = Run(workspace, request, self.progress)
-        sitting.run()
+        request = RunRequest(locks, workloads, nightly_curves.MACHINE, _NETWORK)
+        run = Run(workspace, request, self.progress)
+        run.run()
         points = []
         for lock in locks:
-            unbuilt = sitting.unbuilt.get(lock.identity)
+            unbuilt = run.unbuilt.get(lock.identity)
             for workload in workloads:
                 outcome = (
-                    Outcome("failed", message=_line(unbuilt)) if unbuilt else sitting.outcome(lock, workload)
+                    Outcome("failed", message=_line(unbuilt)) if unbuilt else run.outcome(lock, workload)
                 )
                 points.append(point_of(lock, workload, outcome, request.rounds_of(workload)))
-        here = machine.conditions(_LINK)
-        curves = Curves(
-            sitting=sitting.name, cpu=here.cpu, cores=here.cores, last=locks[-1].date, points=points
+        here = machine.conditions(_NETWORK)
+        curves = NightlyCurves(
+            sitting=run.name, cpu=here.cpu, cores=here.cores, last=locks[-1].date, points=points
         )
         self.night.put(job, curves)
         failed = sum(point.status == "failed" for point in points)
@@ -112,10 +118,10 @@ class Jobs:
         else:
             newest = stacks.snapshot(self.plan.day)
         if not baseline.differences(newest):
-            self.night.put(job, Changes(findings=[], unblamed=[]))
+            self.night.put(job, ComparisonOutput(findings=[], unblamed=[]))
             return f"Nothing has been released since {baseline.name}."
-        with run_context(workspace, stacks, _LINK, self.progress.step) as context:
-            context.python(newest)  # if it does not install, that is said once and not for each workload
+        with run_context(workspace, stacks, _NETWORK, self.progress.step) as context:
+            context.python(newest)  # a failed install is reported once, not for each workload
             patterns = catalogue.compile_patterns(re.escape(w.label).join("^$") for w in workloads)
             search, unblamed = Blame(context, [baseline, newest], Rules()), []
             try:
@@ -123,8 +129,8 @@ class Jobs:
                 unblamed = _confirmed_again(context, search, (baseline, newest))
             finally:  # a job that runs out of time still hands over what it has found
                 found = [self._found(stacks, finding) for finding in search.findings]
-                self.night.put(job, Changes(findings=found, unblamed=unblamed))
-        return report.blame_markdown(search.findings, search.unresolved, machine.in_words(_LINK))
+                self.night.put(job, ComparisonOutput(findings=found, unblamed=unblamed))
+        return report.blame_markdown(search.findings, search.unresolved, machine.in_words(_NETWORK))
 
     def _found(self, stacks: Stacks, finding: Finding) -> CheckedFinding:
         follows = None
@@ -139,16 +145,16 @@ class Jobs:
         try:
             done = recording.record(workspace, self.progress.step, new=True)
         finally:
-            records.take(records.folder(workspace), self.night.parcels / planning.CONFORM)
+            records.take(records.folder(workspace), self.night.outputs / planning.CONFORM)
         if done.problems:
-            raise ChunkmarkError(f"all is recorded but for {' '.join(done.problems)}")
+            raise ChunkmarkError(f"everything is recorded except {' '.join(done.problems)}")
         lines = [f"- {part}: {code(totals(runs))}" for part, runs in done.runs.items() if runs]
         return "\n".join(lines) or "Every release is recorded already."
 
 
-def point_of(lock: Lock, workload: Workload, outcome: Outcome, rounds: int) -> Point:
-    """A time keeps four digits: the rest is noise, which git cannot compress."""
-    return Point(
+def point_of(lock: Lock, workload: Workload, outcome: Outcome, rounds: int) -> CurvePoint:
+    """A time is rounded to four digits, since further digits are noise that git cannot compress."""
+    return CurvePoint(
         stack=lock.identity,
         workload=workload.label,
         version=workload.benchmark["version"],
@@ -160,14 +166,17 @@ def point_of(lock: Lock, workload: Workload, outcome: Outcome, rounds: int) -> P
     )
 
 
-def _confirmed_again(context: RunContext, search: Blame, ends: tuple[Lock, Lock]) -> list[Unblamed]:
-    """A finding has passed a second comparison. Without one, chance would open an issue every few nights."""
+def _confirmed_again(context: RunContext, search: Blame, ends: tuple[Lock, Lock]) -> list[UnblamedRegression]:
+    """The regressions without a culprit that a second comparison confirms.
+
+    A finding has already passed two comparisons. With only one, chance would open an issue every few nights.
+    """
     reasons = {step.task: reason for step, reason in search.unblamed if step.verdict == "worse"}
     results = compare(
         LiveSampler(context), list(map(Side, ends)), list(reasons), replace(Rules(), questions=10)
     )
     return [
-        Unblamed(
+        UnblamedRegression(
             workload=result.task.workload.label,
             after=ends[1].name,
             values=(result.estimate.before, result.estimate.after),
@@ -179,7 +188,7 @@ def _confirmed_again(context: RunContext, search: Blame, ends: tuple[Lock, Lock]
 
 
 def _line(reason: object) -> str:
-    """It is published, so it loses this machine's paths."""
+    """A reason as one short line. It will be published, so the cache's path is removed."""
     return " ".join(
         re.sub(r"[\x00-\x1f\x7f]", " ", str(reason)).replace(str(cache.root()), "<cache>").split()
     )[:600]

@@ -7,8 +7,8 @@ from datetime import date
 from chunkmark.errors import ChunkmarkError, InputError
 from chunkmark.model.lock import Lock
 from chunkmark.model.workload import Workload, is_floor, workloads_of
-from chunkmark.nightly import shares
-from chunkmark.nightly.parcels import Month, Night, Plan
+from chunkmark.nightly import groups
+from chunkmark.nightly.outputs import NewSnapshot, NightFolder, NightlyPlan
 from chunkmark.results import nightly_curves
 from chunkmark.results.timings import ResultsFolder
 from chunkmark.stacks import dates
@@ -19,11 +19,11 @@ from chunkmark.workspace import Workspace
 
 RELEASES, MAIN, CONFORM = "releases", "main", "conform"
 
-_MOST_COMPARED = 70  # workloads a job: an hour to compare at worst, and two minutes to blame each
+_MOST_COMPARED = 70  # workloads in one job: at worst an hour to compare all, and 2 minutes to blame each
 
 
 def workloads(workspace: Workspace) -> list[Workload]:
-    """From the committed list, so that a job that writes need not run the benchmarks to know them."""
+    """The workloads of the committed list, so that a stage that may write need not import the benchmarks."""
     if not (listed := ResultsFolder(workspace.results).benchmarks()):
         raise InputError(
             f"{workspace.results} has no benchmarks.json: run the nightly in a checkout, after any "
@@ -32,9 +32,9 @@ def workloads(workspace: Workspace) -> list[Workload]:
     return workloads_of(listed.values())
 
 
-def compared(offered: Sequence[Workload]) -> dict[str, Sequence[Workload]]:
+def compared(catalogued: Sequence[Workload]) -> dict[str, Sequence[Workload]]:
     """The jobs that look for changes, and the workloads of each."""
-    chosen = [w for w in offered if w.size == "small" and not is_floor(w.name)]
+    chosen = [w for w in catalogued if w.size == "small" and not is_floor(w.name)]
     count = -(-len(chosen) // _MOST_COMPARED)
     return {
         f"{target}-{part + 1}": chosen[part * len(chosen) // count : (part + 1) * len(chosen) // count]
@@ -43,36 +43,40 @@ def compared(offered: Sequence[Workload]) -> dict[str, Sequence[Workload]]:
     }
 
 
-def locks(workspace: Workspace, day: date, months: Sequence[Month] = ()) -> list[Lock]:
-    """The snapshots that a night's curves run through, oldest first."""
+def locks(workspace: Workspace, day: date, months: Sequence[NewSnapshot] = ()) -> list[Lock]:
+    """The snapshots that a night's curves cover, oldest first."""
     known = {month.day: Lock(month.day, month.pins, month.held_back) for month in months}
     known |= {lock.date: lock for lock in Snapshots(workspace).all() if lock.date <= day}
     return [known[month] for month in sorted(known)]
 
 
-def make(workspace: Workspace, night: Night, day: date, say: Callable[[str], None]) -> Plan:
-    """Starts the night's folder afresh. The checkout is only read."""
-    offered, stored = workloads(workspace), locks(workspace, day)
+def make(workspace: Workspace, night: NightFolder, day: date, say: Callable[[str], None]) -> NightlyPlan:
+    """Write the plan, and remove an earlier night's outputs. The checkout is only read."""
+    catalogued, stored = workloads(workspace), locks(workspace, day)
     if not stored:
         raise InputError(f"envs/ has no lock of {day} or before: write one with `chunkmark snapshot`.")
-    # A month that tonight adds is no baseline yet: what came out on its eve would never be compared.
+    # A month that is added tonight is not the baseline yet, or its last day's releases would go uncompared.
     baseline = stored[-1].date
     months = _due_months(workspace, baseline, day, say)
     stacks = [lock.identity for lock in locks(workspace, day, months)]
     ages = {
-        name: shares.age(share, nightly_curves.read(workspace, name), stacks, day)
-        for name, share in shares.split(offered).items()
+        name: groups.age(group, nightly_curves.read(workspace, name), stacks, day)
+        for name, group in groups.split(catalogued).items()
     }
-    curves = shares.due(ages, day)
-    plan = Plan(day=day, baseline=baseline, months=months, jobs=[*curves, *compared(offered), CONFORM])
+    curves = groups.due(ages, day)
+    plan = NightlyPlan(
+        day=day, baseline=baseline, months=months, jobs=[*curves, *compared(catalogued), CONFORM]
+    )
     if night.plan_file.exists():
-        shutil.rmtree(night.parcels, ignore_errors=True)
+        shutil.rmtree(night.outputs, ignore_errors=True)
     write_whole(night.plan_file, plan.model_dump_json(indent=1))
     return plan
 
 
-def _due_months(workspace: Workspace, baseline: date, day: date, say: Callable[[str], None]) -> list[Month]:
-    """A month that does not resolve is tried again each night, until a later one has been added."""
+def _due_months(
+    workspace: Workspace, baseline: date, day: date, say: Callable[[str], None]
+) -> list[NewSnapshot]:
+    """Resolve the missing months. One that fails is tried each night until a later one has been added."""
     stacks, months = Stacks(Snapshots(workspace), say), []
     for month in dates.months(baseline, day):
         if month > baseline:
@@ -82,5 +86,5 @@ def _due_months(workspace: Workspace, baseline: date, day: date, say: Callable[[
             except ChunkmarkError as error:
                 say(f"warning: {error}")
             else:
-                months.append(Month(day=month, pins=dict(lock.pins), held_back=dict(lock.held_back)))
+                months.append(NewSnapshot(day=month, pins=dict(lock.pins), held_back=dict(lock.held_back)))
     return months

@@ -1,8 +1,8 @@
-"""From a night's regressions to the issues that are still to be opened: one for each cause, once.
+"""Which issues a night's regressions call for: one for each cause, and only once.
 
-An issue carries keys, and a regression is known if any issue has one that it looks up. Besides the same
-culprits, that covers a commit and the release that ships it, and a regression that is blamed on one
-night and not on another.
+Each issue ends in a hidden line of keys. A regression is already reported if an issue has one of its lookup
+keys. That covers the same culprits, a commit and the release that ships it, and a regression that has a
+culprit on one night and none on another.
 """
 
 import hashlib
@@ -16,7 +16,7 @@ from chunkmark.compare import report
 from chunkmark.model.finding import Finding
 from chunkmark.model.lock import Lock
 from chunkmark.model.workload import Workload
-from chunkmark.nightly.parcels import Changes, Unblamed
+from chunkmark.nightly.outputs import ComparisonOutput, UnblamedRegression
 from chunkmark.render.markdown import code
 from chunkmark.render.units import human
 
@@ -31,7 +31,7 @@ class Issue:
 
 
 def keys_in(body: str) -> set[str]:
-    """Only the last line counts, where no text from a result can stand."""
+    """The keys in an issue's last line. Text from a result can appear only in earlier lines."""
     return set(mark[1].split()) if (mark := _MARK.search(body)) else set()
 
 
@@ -43,10 +43,17 @@ def _cause(found: Finding) -> str:
     return _key(*sorted((culprit.package, culprit.after or "") for culprit in found.culprits))
 
 
-def _keys(entry: Finding | Unblamed, era: str) -> tuple[set[str], set[str]]:
-    """Those that it looks up, and those that it leaves. An era is one release of zarr as the baseline."""
-    reported, unblamed = _key("reported", entry.workload, era), _key("unblamed", entry.workload, era)
-    if isinstance(entry, Unblamed):
+def _keys(entry: Finding | UnblamedRegression, zarr_release: str) -> tuple[set[str], set[str]]:
+    """The keys that show this regression is already reported, and the keys to put into its own issue.
+
+    `zarr_release` is zarr's version in the baseline. A regression without a culprit matches any report of its
+    workload against that version.
+    """
+    reported, unblamed = (
+        _key("reported", entry.workload, zarr_release),
+        _key("unblamed", entry.workload, zarr_release),
+    )
+    if isinstance(entry, UnblamedRegression):
         return {reported}, {reported, unblamed}
     own, other = ("commit", "release") if entry.follows else ("release", "commit")
     starts = [
@@ -59,34 +66,34 @@ def _keys(entry: Finding | Unblamed, era: str) -> tuple[set[str], set[str]]:
 
 
 def to_open(
-    parcels: Sequence[Changes], baseline: Lock, workloads: Sequence[Workload], known: set[str]
+    outputs: Sequence[ComparisonOutput], baseline: Lock, workloads: Sequence[Workload], known: set[str]
 ) -> Iterator[Issue]:
-    era, known = baseline.pins.get("zarr", ""), set(known)
+    zarr_release, known = baseline.pins.get("zarr", ""), set(known)
 
-    def is_new(entry: Finding | Unblamed) -> bool:
-        return not _keys(entry, era)[0] & known
+    def is_new(entry: Finding | UnblamedRegression) -> bool:
+        return not _keys(entry, zarr_release)[0] & known
 
-    def marked(title: str, text: str, entries: Sequence[Finding | Unblamed]) -> Issue:
-        keys = {key for entry in entries for key in _keys(entry, era)[1]}
+    def marked(title: str, text: str, entries: Sequence[Finding | UnblamedRegression]) -> Issue:
+        keys = {key for entry in entries for key in _keys(entry, zarr_release)[1]}
         known.update(keys)
         more = f"{len(entries) - _MOST_SHOWN} more workloads are left out here.\n\n" * (
             len(entries) > _MOST_SHOWN
         )
-        note = "The nightly knows this issue by a hidden last line: close it rather than delete it."
+        note = "The nightly recognises this issue by a hidden last line, so close it rather than delete it."
         return Issue(title[:250], f"{text}\n\n{more}{note}\n\n<!-- chunkmark: {' '.join(sorted(keys))} -->")
 
     by_cause: defaultdict[str, dict[str, Finding]] = defaultdict(dict)
-    for found in (found for parcel in parcels for found in parcel.findings if found.verdict == "worse"):
+    for found in (found for output in outputs for found in output.findings if found.verdict == "worse"):
         by_cause[_cause(found)].setdefault(found.workload, found)
     for group in by_cause.values():
         if new := sorted(filter(is_new, group.values()), key=lambda found: -(found.ratio or float("inf"))):
             yield marked(*_blamed(new), new)
-    unblamed = {entry.workload: entry for parcel in parcels for entry in parcel.unblamed if is_new(entry)}
+    unblamed = {entry.workload: entry for output in outputs for entry in output.unblamed if is_new(entry)}
     if entries := list(unblamed.values()):
         yield marked(*_unblamed(entries, baseline, workloads), entries)
 
 
-def _what(entries: Sequence[Finding | Unblamed]) -> str:
+def _what(entries: Sequence[Finding | UnblamedRegression]) -> str:
     return entries[0].workload + (f" and {len(entries) - 1} more" if len(entries) > 1 else "")
 
 
@@ -98,7 +105,9 @@ def _blamed(found: Sequence[Finding]) -> tuple[str, str]:
     )
 
 
-def _unblamed(entries: Sequence[Unblamed], baseline: Lock, workloads: Sequence[Workload]) -> tuple[str, str]:
+def _unblamed(
+    entries: Sequence[UnblamedRegression], baseline: Lock, workloads: Sequence[Workload]
+) -> tuple[str, str]:
     by_label, blocks = {workload.label: workload for workload in workloads}, []
     for entry in entries[:_MOST_SHOWN]:
         workload = by_label[entry.workload]

@@ -1,4 +1,4 @@
-"""The third stage: what passes the checks goes into the checkout, and one bad parcel stops no other."""
+"""The third stage: outputs that pass the checks are stored in the checkout. A bad one stops no other."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -6,11 +6,11 @@ from pathlib import Path
 
 from chunkmark.errors import ChunkmarkError, InputError
 from chunkmark.model.workload import Workload
-from chunkmark.nightly import checks, shares
+from chunkmark.nightly import checks, groups
 from chunkmark.nightly import plan as planning
-from chunkmark.nightly.parcels import Changes, Month, Night
+from chunkmark.nightly.outputs import ComparisonOutput, NewSnapshot, NightFolder
 from chunkmark.results import findings, nightly_curves, records
-from chunkmark.results.nightly_curves import Curves
+from chunkmark.results.nightly_curves import NightlyCurves
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.system.git import GitError, git
 from chunkmark.workspace import Workspace
@@ -20,17 +20,17 @@ _AUTHOR = ("-c", "user.name=Chunkmark nightly", "-c", "user.email=nightly@chunkm
 _PUSHES = 3
 
 
-class Intake:
-    """A night's parcels, seen from the checkout. Taking them twice changes nothing."""
+class OutputStore:
+    """Checks a night's outputs and stores them. Storing them a second time changes nothing."""
 
-    def __init__(self, checkout: Workspace, night: Night, repository: str) -> None:
+    def __init__(self, checkout: Workspace, night: NightFolder, repository: str) -> None:
         self._checkout = checkout
         self._night = night
         self._repository = repository
         self.plan = night.plan()
         self._offered = planning.workloads(checkout)
         self._compared = planning.compared(self._offered)
-        self.stored: list[str] = []  # a line for each part, as are the problems
+        self.stored: list[str] = []  # one sentence for each thing stored
         self.problems: list[str] = []
 
     @contextmanager
@@ -40,20 +40,20 @@ class Intake:
         except ChunkmarkError as error:
             self.problems.append(f"{name}: {error}")
 
-    def changes(self) -> list[Changes]:
-        """Those that pass the checks."""
+    def changes(self) -> list[ComparisonOutput]:
+        """The outputs of the comparing jobs that pass the checks."""
         passed = []
         for job in filter(self._compared.__contains__, self.plan.jobs):
             with self._part(job):
-                parcel = self._night.take(job, Changes)
+                output = self._night.take(job, ComparisonOutput)
                 checks.changes(
-                    parcel, self._compared[job], self.plan.baseline, self.plan.day, self._repository
+                    output, self._compared[job], self.plan.baseline, self.plan.day, self._repository
                 )
-                passed.append(parcel)
+                passed.append(output)
         return passed
 
     def store(self, say: Callable[[str], None]) -> None:
-        known = shares.split(self._offered)
+        known = groups.split(self._offered)
         with self._checkout.measuring(say):
             for month in sorted(self.plan.months, key=lambda month: month.day):
                 with self._part(f"the lock of {month.day}"):
@@ -68,23 +68,23 @@ class Intake:
                         raise InputError("the catalogue has no such job.")
             self._store_findings(self.changes())
 
-    def _store_month(self, month: Month) -> None:
+    def _store_month(self, month: NewSnapshot) -> None:
         snapshots = Snapshots(self._checkout)
         if not snapshots.find(month.day):
             snapshots.keep(checks.month(month, self.plan.baseline, snapshots.requirements))
             self.stored.append(f"Add the lock of {month.day}.")
 
-    def _store_curves(self, job: str, share: Sequence[Workload]) -> None:
-        parcel, stored = self._night.take(job, Curves), nightly_curves.read(self._checkout, job)
-        if parcel != stored:
-            checks.curves(parcel, share, planning.locks(self._checkout, self.plan.day), stored)
-            nightly_curves.write(self._checkout, job, parcel)
-            self.stored.append(f"Renew {job}, up to {parcel.last}.")
+    def _store_curves(self, job: str, group: Sequence[Workload]) -> None:
+        output, stored = self._night.take(job, NightlyCurves), nightly_curves.read(self._checkout, job)
+        if output != stored:
+            checks.curves(output, group, planning.locks(self._checkout, self.plan.day), stored)
+            nightly_curves.write(self._checkout, job, output)
+            self.stored.append(f"Renew {job}, up to {output.last}.")
 
-    def _store_findings(self, parcels: Sequence[Changes]) -> None:
-        """A change that still stands is found again each night, and kept as it was first found."""
+    def _store_findings(self, outputs: Sequence[ComparisonOutput]) -> None:
+        """A lasting change is found again each night, so only its first finding is kept."""
         known = {finding.identity for finding in findings.read_shared(self._checkout.results)}
-        found = [one.model_copy(update={"shared": True}) for parcel in parcels for one in parcel.findings]
+        found = [one.model_copy(update={"shared": True}) for output in outputs for one in output.findings]
         if new := {one.identity: one for one in reversed(found) if one.identity not in known}:
             findings.add(self._checkout.results, list(new.values()))
             self.stored.append(f"Add {len(new)} to the findings.")
@@ -92,13 +92,13 @@ class Intake:
     def _store_conformance(self) -> None:
         folder = records.folder(self._checkout)
         before = [records.read(folder, part) for part in records.PARTS]
-        records.take(self._night.parcels / planning.CONFORM, folder)
+        records.take(self._night.outputs / planning.CONFORM, folder)
         if before != [records.read(folder, part) for part in records.PARTS]:
             self.stored.append("Add to the conformance records.")
 
 
 def push(checkout: Path, title: str, lines: Sequence[str]) -> None:
-    """Commit the locks and results, and push them past whatever others have pushed meanwhile."""
+    """Commit the locks and results and push them, rebasing if others have pushed meanwhile."""
     kept = ["--", *(name for name in _KEPT if (checkout / name).exists())]
     try:
         git("-C", checkout, "add", *kept)

@@ -14,7 +14,7 @@ _INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
 _SECONDS = 60
 
 
-class Tracker:
+class IssueTracker:
     def __init__(self) -> None:
         if missing := [name for name in _SETTINGS if not os.environ.get(name, "").strip()]:
             raise InputError(f"opening issues needs {', '.join(missing)}; --dry-run prints them instead.")
@@ -23,7 +23,10 @@ class Tracker:
         self._headers = {"Authorization": f"Bearer {token}", "Accept": "application/vnd.github+json"}
 
     def bodies(self) -> Iterator[str]:
-        """Of our own issues, open or closed. A stranger's could otherwise keep a regression unreported."""
+        """The texts of all issues by bots and collaborators.
+
+        A stranger's issue must not hide a regression.
+        """
         url: str | None = f"{self._url}?state=all&per_page=100"
         while url:
             answer = self._ask("GET", url)
@@ -33,7 +36,7 @@ class Tracker:
             url = answer.links.get("next", {}).get("url")
 
     def open(self, issue: Issue) -> str:
-        """Returns its address."""
+        """Open an issue, and return its URL."""
         return str(
             self._ask("POST", self._url, {"title": issue.title, "body": issue.body}).json()["html_url"]
         )

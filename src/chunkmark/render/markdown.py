@@ -2,5 +2,5 @@
 
 
 def code(text: str) -> str:
-    """Markdown in which a user's text stays text, even in a table."""
+    """Format a user's text as inline code, so that it stays text even in a table."""
     return "`" + " ".join(text.split()).replace("`", "'").replace("|", "\N{BROKEN BAR}") + "`"

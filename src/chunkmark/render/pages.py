@@ -48,7 +48,7 @@ def _shared_file(name: str) -> Markup:
 
 
 def chart_library() -> str:
-    """Bundling takes seconds, so the result is kept with the other programs."""
+    """Vega as one script. Bundling takes seconds, so the result is cached."""
     path = cache.folder("programs") / f"vega-{version('vl-convert-python')}.js"
     if not path.exists():
         write_whole(path, vega.bundle())
@@ -56,5 +56,5 @@ def chart_library() -> str:
 
 
 def _inline(code: str) -> Markup:
-    """Our own script or stylesheet, with nothing that would end its element early."""
+    """Our own script or stylesheet, escaped so that nothing in it ends its HTML element early."""
     return Markup(re.sub(r"(?i)<(?=/script|!--)", r"\\x3c", code))

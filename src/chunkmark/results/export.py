@@ -14,35 +14,35 @@ _FROM_SIDECAR = ("message", "sitting", "rounds", "rounds_planned", "cpu", "cores
 COLUMNS = (*_CONTRACT, *_FROM_SIDECAR, "latency_ms", "bandwidth_mbps", "s3_url", "lock")
 
 
-def row(cell: StoredResult) -> dict[str, Any]:
+def row(result: StoredResult) -> dict[str, Any]:
     return {
-        "stack": cell.stack,
-        "date": cell.date.isoformat(),
-        "machine": cell.machine,
-        "benchmark": cell.workload.name,
-        "params": cell.workload.params,
-        "value": cell.value,
-        "unit": cell.workload.benchmark["unit"],
-        "low": cell.low,
-        "high": cell.high,
-        "status": cell.status,
-        **{name: getattr(cell.details, name, None) for name in _FROM_SIDECAR},
-        "latency_ms": cell.network.latency_ms,
-        "bandwidth_mbps": cell.network.bandwidth_mbps,
-        "s3_url": cell.network.url,
-        "lock": cell.identity[:8],
+        "stack": result.stack,
+        "date": result.date.isoformat(),
+        "machine": result.machine,
+        "benchmark": result.workload.name,
+        "params": result.workload.params,
+        "value": result.value,
+        "unit": result.workload.benchmark["unit"],
+        "low": result.low,
+        "high": result.high,
+        "status": result.status,
+        **{name: getattr(result.details, name, None) for name in _FROM_SIDECAR},
+        "latency_ms": result.network.latency_ms,
+        "bandwidth_mbps": result.network.bandwidth_mbps,
+        "s3_url": result.network.url,
+        "lock": result.identity[:8],
     }
 
 
-def as_json(cells: Iterable[StoredResult]) -> str:
-    return json.dumps([row(cell) for cell in cells], indent=1) + "\n"
+def as_json(results: Iterable[StoredResult]) -> str:
+    return json.dumps([row(result) for result in results], indent=1) + "\n"
 
 
-def as_csv(cells: Iterable[StoredResult]) -> str:
+def as_csv(results: Iterable[StoredResult]) -> str:
     text = io.StringIO()
     writer = csv.DictWriter(text, COLUMNS, lineterminator="\n")
     writer.writeheader()
-    for fields in map(row, cells):
+    for fields in map(row, results):
         fields["params"] = json.dumps(fields["params"])
         writer.writerow({name: inert(value) for name, value in fields.items()})
     return text.getvalue()

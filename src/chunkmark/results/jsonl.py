@@ -19,6 +19,10 @@ FORMAT = 1
 Model = TypeVar("Model", bound=BaseModel)
 
 
+class _LaterFormatError(ValueError):
+    """The file is not damaged, so it must not be reported as corrupt."""
+
+
 def first_problem(error: ValidationError) -> str:
     """Describe one problem in a line, as in "at 'points.0.rounds': Field required"."""
     first = error.errors()[0]
@@ -31,10 +35,22 @@ def reading(path: Path, *also: type[Exception]) -> Iterator[None]:
     errors: tuple[type[Exception], ...] = (ValueError, LookupError, TypeError, AttributeError, *also)
     try:
         yield
+    except _LaterFormatError as error:
+        raise ChunkmarkError(f"{path} is from a later release ({error}): upgrade Chunkmark.") from None
     except errors as error:
         cause = first_problem(error) if isinstance(error, ValidationError) else str(error)
         cause = " ".join(cause.replace(f" '{path}'", "").split())
         raise ChunkmarkError(f"{path} is corrupt ({cause}): restore it or move it away.") from error
+
+
+def lines(path: Path) -> list[str]:
+    """The lines after the header, still unparsed. Raises ValueError unless the header has our format."""
+    header, *rest = filter(str.strip, path.read_text(encoding="utf-8-sig").split("\n"))
+    if (found := json.loads(header)["format"]) > FORMAT:
+        raise _LaterFormatError(f"it has format {found}, which needs a later Chunkmark")
+    if found != FORMAT:
+        raise ValueError(f"there is no format {found}")
+    return rest
 
 
 def read(path: Path, model: type[Model]) -> list[Model]:
@@ -42,12 +58,9 @@ def read(path: Path, model: type[Model]) -> list[Model]:
     if not path.exists():
         return []
     with reading(path):
-        header, *lines = filter(str.strip, path.read_text(encoding="utf-8-sig").split("\n"))
-        if (found := json.loads(header)["format"]) > FORMAT:
-            raise ChunkmarkError(f"{path} has format {found}, from a later release: upgrade Chunkmark.")
-        return [model.model_validate_json(line) for line in lines]
+        return [model.model_validate_json(line) for line in lines(path)]
 
 
 def write(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
-    lines = (json.dumps(record, separators=(",", ":")) for record in ({"format": FORMAT}, *records))
-    write_whole(path, "\n".join(lines) + "\n")
+    texts = (json.dumps(record, separators=(",", ":")) for record in ({"format": FORMAT}, *records))
+    write_whole(path, "\n".join(texts) + "\n")

@@ -1,7 +1,7 @@
-"""The nightly's curves as git keeps them: a file for each share.
+"""The nightly's curves as they are committed: one file for each group of workloads.
 
-asv has a file for each snapshot, so one renewed share changes all of them, and git finds poor deltas among
-files whose names end alike. asv's files are therefore unpacked from these, and are not committed.
+asv has one file for each snapshot, so renewing one group would change all of them, and git finds poor deltas
+among files whose names end alike. asv's files are therefore unpacked from these, and are not committed.
 """
 
 from collections import defaultdict
@@ -19,7 +19,7 @@ from chunkmark.model.outcome import Outcome, Status
 from chunkmark.model.sample import Sample
 from chunkmark.model.workload import Workload
 from chunkmark.results import strict
-from chunkmark.results.strict import Amount, Form, Line, Version
+from chunkmark.results.strict import Amount, Line, StrictModel, VersionText
 from chunkmark.results.timings import ResultsFolder
 from chunkmark.stacks import dates
 from chunkmark.stacks.snapshots import Snapshots
@@ -32,8 +32,8 @@ FOLDER = "results-nightly"
 _DESCRIPTION = {"machine": MACHINE, "cpu": "hosted runners, which vary"}
 
 
-class Point(Form):
-    stack: Version  # a lock's identity
+class CurvePoint(StrictModel):
+    stack: VersionText  # a lock's identity
     workload: Line
     version: Line
     status: Status
@@ -49,49 +49,53 @@ class Point(Form):
         return self
 
 
-class Curves(Form):
-    """Also the form in which they are stored, hence the format's version."""
+class NightlyCurves(StrictModel):
+    """One run's curves of one group. A job's output and the stored file both have this form."""
 
     format: Literal[1] = 1
-    sitting: str = Field(pattern=r"^\d{8}T\d{6}Z-[0-9a-f]{4}$")
+    sitting: str = Field(pattern=r"^\d{8}T\d{6}Z-[0-9a-f]{4}$")  # the name of the run
     cpu: Line
     cores: int = Field(gt=0, le=4096)
-    last: date  # of the snapshots
-    points: list[Point]
+    last: date  # the date of the newest snapshot
+    points: list[CurvePoint]
 
     @property
     def day(self) -> date:
         return date.fromisoformat(self.sitting[:8])
 
     @property
-    def places(self) -> list[tuple[str, str, str]]:
+    def keys(self) -> list[tuple[str, str, str]]:
+        """The stack, workload and benchmark version of each point."""
         return sorted((point.stack, point.workload, point.version) for point in self.points)
 
     @model_validator(mode="after")
     def _has_begun(self) -> Self:
         if self.day > dates.today():
-            raise ValueError(f"its sitting cannot have begun on {self.day}")
+            raise ValueError(f"its run cannot have begun on {self.day}")
         return self
 
 
-def _file(workspace: Workspace, share: str) -> Path:
-    return workspace.root / FOLDER / f"{share}.json"
+def _file(workspace: Workspace, group: str) -> Path:
+    return workspace.root / FOLDER / f"{group}.json"
 
 
-def read(workspace: Workspace, share: str) -> Curves | None:
-    path = _file(workspace, share)
-    return strict.read(path, Curves) if path.exists() else None
+def read(workspace: Workspace, group: str) -> NightlyCurves | None:
+    path = _file(workspace, group)
+    return strict.read(path, NightlyCurves) if path.exists() else None
 
 
-def write(workspace: Workspace, share: str, curves: Curves) -> None:
-    write_whole(_file(workspace, share), curves.model_dump_json() + "\n")
+def write(workspace: Workspace, group: str, curves: NightlyCurves) -> None:
+    write_whole(_file(workspace, group), curves.model_dump_json() + "\n")
 
 
-def unpack(workspace: Workspace, shares: Iterable[str], offered: Iterable[Workload]) -> int:
-    """Into `results/github/`, but for results of an older benchmark or lock. Returns how many."""
-    workloads, network = {(w.label, w.benchmark["version"]): w for w in offered}, Network()
+def unpack(workspace: Workspace, groups: Iterable[str], catalogued: Iterable[Workload]) -> int:
+    """Write the curves into `results/github/`, and return the number of results.
+
+    Results of an older version of a benchmark, or of a lock that has since changed, are left out.
+    """
+    workloads, network = {(w.label, w.benchmark["version"]): w for w in catalogued}, Network()
     by_stack = defaultdict(list)
-    for curves in filter(None, (read(workspace, share) for share in shares)):
+    for curves in filter(None, (read(workspace, group) for group in groups)):
         conditions = Conditions(curves.cpu, curves.cores, network.latency_ms, network.bandwidth_mbps)
         facts = asdict(conditions) | {"sitting": curves.sitting}
         for point in curves.points:

@@ -24,13 +24,13 @@ from chunkmark.model.conformance.cells import (
     Participant,
     Stage,
 )
+from chunkmark.results import jsonl
 from chunkmark.stacks import dates
 from chunkmark.system.files import locked, write_whole
 from chunkmark.workspace import Workspace
 
 RecordPart = Literal["matrix", "releases", "months"]
 PARTS: tuple[RecordPart, ...] = get_args(RecordPart)
-FORMAT = 1
 
 _MOST_BYTES = 20_000_000
 _DAY, _RELEASE = r"\d{4}-\d\d-\d\d", r"[0-9]{1,4}(\.[0-9]{1,4}){0,3}(\.post[0-9]{1,4})?"
@@ -76,12 +76,7 @@ def read(results: Path, part: RecordPart) -> list[PairRun]:
     if path.stat().st_size > _MOST_BYTES:
         raise InputError(f"{path} is larger than {_MOST_BYTES // 10**6} MB, the limit for a record.")
     try:
-        header, *lines = (line for line in path.read_text("utf-8-sig").split("\n") if line.strip())
-        if (found := json.loads(header)["format"]) > FORMAT:
-            raise ValueError(f"it has format {found}, which needs a later Chunkmark")
-        if found != FORMAT:
-            raise ValueError(f"there is no format {found}")
-        return _runs(map(_Line.model_validate_json, lines), part)
+        return _runs(map(_Line.model_validate_json, jsonl.lines(path)), part)
     except ValidationError as error:
         cause = f"{'.'.join(map(str, error.errors()[0]['loc']))}: {error.errors()[0]['msg']}"
     except (InputError, ValueError, LookupError, TypeError, RecursionError) as error:
@@ -117,7 +112,7 @@ def _runs(lines: Iterable[_Line], part: RecordPart) -> list[PairRun]:
 def text(runs: Sequence[PairRun]) -> str:
     """The content of a record file. Later runs only add lines, which keeps the changes in git small."""
     listed = list(dict.fromkeys(case for run in runs for case in run.outcomes))
-    lines: list[dict[str, Any]] = [{"format": FORMAT}, {"cases": [case.id for case in listed]}]
+    lines: list[dict[str, Any]] = [{"format": jsonl.FORMAT}, {"cases": [case.id for case in listed]}]
     numbers: dict[str, dict[object, int]] = {"party": {}, "outcome": {}}
 
     def number(kind: str, key: object, value: object) -> int:

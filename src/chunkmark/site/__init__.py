@@ -1,1 +1,1 @@
-"""Results for readers: the front page, its charts, asv's site and the export."""
+"""The published pages: the dashboard, its charts and asv's site."""

@@ -13,7 +13,7 @@ CSV = "results.csv"
 
 
 def _file_name(text: str) -> str:
-    """Readable, and safe in a path and a URL. The digest keeps apart names that would read the same."""
+    """A readable name that is safe in a path and a URL. A hash separates names that would look alike."""
     readable = re.sub(r"[^A-Za-z0-9_.]+", "-", text).strip("-.")[:100]
     return f"{readable}-{hashlib.sha1(text.encode()).hexdigest()[:6]}"
 
@@ -28,12 +28,15 @@ def folder(history: History) -> str:
 
 
 def workload_page(label: str) -> str:
-    """Within a history's folder."""
+    """The file name of a workload's page, within its history's folder."""
     return f"{_file_name(label)}.html"
 
 
 def in_asv(workload: Workload, history: History, histories: Iterable[History]) -> str:
-    """The same graph in asv's site, which would show every machine and link that its address leaves open."""
+    """The URL of the same graph in asv's site.
+
+    It sets every filter, or asv would mix machines and networks.
+    """
     variables = sorted({name for other in histories for name in other.network.variables})
     choices = zip(workload.benchmark["param_names"], workload.choice, strict=False)
     query = {

@@ -1,4 +1,4 @@
-"""What to set today, from the newest snapshot in which a question's options were all measured."""
+"""The answers to "What should I set today?", each from the newest snapshot that has all measured options."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from datetime import date
 from chunkmark.model.workload import SIZES
 from chunkmark.results.timings import StoredResult
 from chunkmark.site import headline
-from chunkmark.site.curves import Curve, History, sitting
+from chunkmark.site.curves import History, WorkloadCurve, run_of
 from chunkmark.stats import ties
 
 
@@ -18,7 +18,7 @@ class Question:
     task: str  # what the workload does; {size} is the climate dataset's
     benchmark: str
     parameter: str
-    options: Mapping[object, str]  # each with the code that chooses it; gains are against the first
+    options: Mapping[object, str]  # the code that selects each option; the first is the default
     fixed: Mapping[str, object] = field(default_factory=dict)
 
 
@@ -118,78 +118,80 @@ QUESTIONS = (
 
 
 @dataclass(frozen=True)
-class Option:
+class SettingOption:
     name: str
     code: str
-    curve: Curve
-    cell: StoredResult
+    curve: WorkloadCurve
+    result: StoredResult
 
     @property
     def value(self) -> float:
-        return self.cell.value or 0
+        return self.result.value or 0
 
-    def ties_with(self, other: "Option") -> bool:
+    def ties_with(self, other: "SettingOption") -> bool:
         """Whether they differ by no more than either curve's noise, or their quartiles overlap."""
-        first, second = ((one.cell.low or 0, one.value, one.cell.high or 0) for one in (self, other))
+        first, second = ((one.result.low or 0, one.value, one.result.high or 0) for one in (self, other))
         return ties.tied_by_quartiles(first, second, max(self.curve.noise, other.curve.noise))
 
 
 @dataclass(frozen=True)
-class Advice:
+class SettingAdvice:
     question: Question
     task: str
     day: date
-    options: Sequence[Option]  # the one that gains are against comes first
+    options: Sequence[SettingOption]  # the default comes first
 
     @property
-    def measured(self) -> list[Option]:
-        """Fastest first."""
-        return sorted((one for one in self.options if one.cell.status == "ok"), key=lambda one: one.value)
+    def measured(self) -> list[SettingOption]:
+        """The options that have a value, fastest first."""
+        return sorted((one for one in self.options if one.result.status == "ok"), key=lambda one: one.value)
 
     @property
     def unmeasured(self) -> list[str]:
         return [name for name in map(str, self.question.options) if all(name != o.name for o in self.options)]
 
     @property
-    def is_one_sitting(self) -> bool:
-        return len({sitting(one.cell) for one in self.measured}) == 1
+    def is_one_run(self) -> bool:
+        return len({run_of(one.result) for one in self.measured}) == 1
 
     @property
     def is_comparable(self) -> bool:
-        """Sittings on the same kind of hardware are, with a warning."""
-        return len({sitting(one.cell)[1:] for one in self.measured}) == 1
+        """Whether one kind of hardware measured all options. The page warns if their runs differ."""
+        return len({run_of(one.result).hardware for one in self.measured}) == 1
 
     @property
-    def best(self) -> list[Option]:
-        """The fastest, and those that tie with it."""
+    def best(self) -> list[SettingOption]:
+        """The fastest option, and those that tie with it."""
         if not self.is_comparable:
             return []
         return [one for one in self.options if one in self.measured and one.ties_with(self.measured[0])]
 
     @property
-    def usual(self) -> Option:
+    def default(self) -> SettingOption:
         return self.options[0]
 
     @property
     def is_gain(self) -> bool:
-        return bool(self.best) and self.usual not in self.best
+        return bool(self.best) and self.default not in self.best
 
 
-def answer(question: Question, history: History) -> Advice | None:
-    """At the larger size, where there are two. None unless the first option and another have a value."""
+def answer(question: Question, history: History) -> SettingAdvice | None:
+    """Answer at the largest size measured. None unless the default and another option have values."""
     for size in reversed(SIZES):
         curves = (c for c in history.of(question.benchmark, **question.fixed) if c.workload.size == size)
         offered = {curve.workload.params[question.parameter]: curve for curve in curves}
         known = [(choice, offered[choice]) for choice in question.options if choice in offered]
         if not known or known[0][0] != next(iter(question.options)):
             continue
-        if day := max(set.intersection(*(set(curve.cells) for _, curve in known)), default=None):
-            options = [Option(str(c), question.options[c], curve, curve.cells[day]) for c, curve in known]
-            advice = Advice(question, question.task.format(size=headline.DATASET[size]), day, options)
-            if advice.usual in advice.measured and len(advice.measured) > 1:
+        if day := max(set.intersection(*(set(curve.results) for _, curve in known)), default=None):
+            options = [
+                SettingOption(str(c), question.options[c], curve, curve.results[day]) for c, curve in known
+            ]
+            advice = SettingAdvice(question, question.task.format(size=headline.DATASET[size]), day, options)
+            if advice.default in advice.measured and len(advice.measured) > 1:
                 return advice
     return None
 
 
-def answers(history: History) -> list[Advice]:
+def answers(history: History) -> list[SettingAdvice]:
     return [advice for question in QUESTIONS if (advice := answer(question, history))]

@@ -1,4 +1,4 @@
-"""asv's own site, for a workspace that may have no `asv.conf.json`."""
+"""Building asv's own site, also for a workspace that has no `asv.conf.json`."""
 
 import sys
 from contextlib import redirect_stdout
@@ -16,7 +16,9 @@ from chunkmark.workspace import CONFIG, Workspace
 
 
 def build(workspace: Workspace, *, include_own: bool) -> None:
-    """asv wipes its folder first, so it builds beside the last site, which stays if that fails."""
+    """asv empties its output folder first, so it builds in a new one, and the last site survives
+    a failure.
+    """
     try:
         with (
             replacing(workspace.html / "asv") as staged,

@@ -1,4 +1,4 @@
-"""Publishing: the front page with all that it leads to, its picture, asv's site and the conformance page."""
+"""Publishing the dashboard, its picture, asv's site and the conformance page."""
 
 import shutil
 from collections.abc import Callable, Sequence
@@ -14,7 +14,7 @@ from chunkmark.site import addresses, asv_site, charts, curves, dating, headline
 from chunkmark.site.curves import History
 from chunkmark.site.machine_pages import MachinePages
 from chunkmark.site.releases import Releases
-from chunkmark.site.sources import Sources
+from chunkmark.site.sources import BenchmarkSources
 from chunkmark.site.staging import replacing
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.system.files import locked, naming, write_whole
@@ -47,7 +47,7 @@ def build_pages(
         warn(f"the pages leave out {own} of your own results and findings; --include-own shows them.")
     histories = curves.histories(results, {lock.identity for lock in releases.locks.values()})
     dated = dating.date_findings(found, releases, stored.benchmarks())
-    sources = Sources(workspace.benchmarks)
+    sources = BenchmarkSources(workspace.benchmarks)
     machines = {history: MachinePages(history, histories, dated, releases, sources) for history in histories}
     with replacing(html / addresses.MACHINES) as staged:
         for history, machine in machines.items():

@@ -15,7 +15,7 @@ from chunkmark.model.finding import Finding, PackageChange
 from chunkmark.model.network import Network
 from chunkmark.model.workload import is_floor
 from chunkmark.site import words
-from chunkmark.site.curves import THRESHOLD, Curve, History
+from chunkmark.site.curves import THRESHOLD, History, WorkloadCurve
 from chunkmark.site.dating import DatedFinding
 from chunkmark.site.releases import Releases
 from chunkmark.stats import levels, steps
@@ -28,15 +28,19 @@ class Change:
     before: float
     after: float
     day: date | None  # the first snapshot that has it, if any has
-    moves: Sequence[PackageChange]  # the culprits or, for a suspicion, the tracked packages that moved
+    package_changes: Sequence[
+        PackageChange
+    ]  # the culprits, or if suspected, the tracked packages that changed
     check: str
     finding: Finding | None = None
     stands: bool = True
     undone_by: "Change | None" = None
-    latest: tuple[date, float, float] | None = None  # the curve's last month, with its level before and then
+    # The curve's last month, its level before the change, and its level in the last months.
+    latest: tuple[date, float, float] | None = None
 
     @property
     def shift(self) -> float:
+        """The size of the change as in `steps.signed_size`, which is positive for a regression."""
         return steps.signed_size(self.before, self.after)
 
     @property
@@ -45,15 +49,15 @@ class Change:
 
     @property
     def is_commit(self) -> bool:
-        return any(move.is_commit for move in self.moves)
+        return any(package.is_commit for package in self.package_changes)
 
 
-def _levels(curve: Curve | None, day: date | None) -> tuple[float, float] | None:
+def _levels(curve: WorkloadCurve | None, day: date | None) -> tuple[float, float] | None:
     return levels.around(curve.points, day, curve.window) if curve and day else None
 
 
-def suspected(curve: Curve, network: Network, releases: Releases) -> Iterator[Change]:
-    """The steps that last: one odd month raises no suspicion, unless it is the newest."""
+def suspected(curve: WorkloadCurve, network: Network, releases: Releases) -> Iterator[Change]:
+    """The lasting steps of a curve. One odd month raises no suspicion, unless it is the newest."""
     workload = curve.workload
     if is_floor(workload.name):
         return
@@ -61,7 +65,9 @@ def suspected(curve: Curve, network: Network, releases: Releases) -> Iterator[Ch
     arguments = [*size, "--bench", workload.pattern, *network.arguments]
     for earlier, day, before, after in levels.lasting_steps(curve.points, curve.threshold, curve.window):
         check = shlex.join(["chunkmark", "blame", f"{words.month(earlier)}..{words.month(day)}", *arguments])
-        yield Change(workload.label, workload.unit, before, after, day, releases.moves(earlier, day), check)
+        yield Change(
+            workload.label, workload.unit, before, after, day, releases.package_changes(earlier, day), check
+        )
 
 
 def _confirmed(dated: DatedFinding) -> Change:
@@ -81,14 +87,14 @@ def _confirmed(dated: DatedFinding) -> Change:
 
 
 def _order(change: Change) -> tuple[date, bool, list[Version], date]:
-    """By snapshot; within one, or after the last, by release; then commits as they were found."""
+    """Sort by snapshot, then by release. Commits come last, in the order in which they were found."""
     found = change.finding.found if change.finding else date.min
-    versions = [move.release for move in change.moves if move.release]
+    versions = [package.release for package in change.package_changes if package.release]
     return change.day or date.max, change.is_commit, [] if change.is_commit else versions, found
 
 
-def _judged(change: Change, later: Sequence[Change], curve: Curve | None) -> Change:
-    """A change stands until a later one takes it back, or the curve has clearly returned without one."""
+def _judged(change: Change, later: Sequence[Change], curve: WorkloadCurve | None) -> Change:
+    """Decide whether a change stands: a later change may undo it, or the curve may return by itself."""
     is_undone = partial(levels.is_undone, change.shift, threshold=curve.threshold if curve else THRESHOLD)
     # Users get nothing from a commit until it is released.
     later = [other for other in later if other.is_commit == change.is_commit and other.stands]
@@ -105,23 +111,23 @@ def _judged(change: Change, later: Sequence[Change], curve: Curve | None) -> Cha
         change = replace(change, latest=(recent[-1], around[0], now))
         if abs(change.shift) > curve.noise and is_undone(left := steps.signed_size(around[0], now)):
             return replace(change, stands=False)
-    for other in later:  # beyond the curve, only the findings' own factors are known
+    for other in later:  # after the curve's last month, only the findings' ratios are known
         left += other.shift
         if other.is_worse != change.is_worse and is_undone(left):
             return replace(change, stands=False, undone_by=other)
     return change
 
 
-def _explains(finding: Change, step: Change, curve: Curve) -> bool:
-    """A curve that lacks the finding's month shows its step in the next that it has."""
+def _explains(finding: Change, step: Change, curve: WorkloadCurve) -> bool:
+    """Whether a finding accounts for a step. If the curve lacks its month, the next month shows the step."""
     shown = next((day for day in curve.points if finding.day and day >= finding.day), None)
     return (shown, finding.is_worse) == (step.day, step.is_worse)
 
 
 def of_workload(
-    curve: Curve | None, dated: Iterable[DatedFinding], network: Network, releases: Releases
+    curve: WorkloadCurve | None, dated: Iterable[DatedFinding], network: Network, releases: Releases
 ) -> list[Change]:
-    """Oldest first."""
+    """The confirmed and suspected changes of one workload, oldest first."""
     found = [_confirmed(one) for one in dated]
     if curve:
         found += [
@@ -134,10 +140,10 @@ def of_workload(
 def of_history(
     history: History, others: Iterable[History], dated: Iterable[DatedFinding], releases: Releases
 ) -> list[Change]:
-    """Largest first.
+    """All changes of a history, largest first.
 
-    A finding is a paired comparison, and holds beyond its machine. Whether it still stands is told by the
-    longest curve of its workload, which may be another machine's.
+    A finding is a paired comparison, so it holds on other machines too. The longest curve of its workload,
+    which may be another machine's, decides whether it still stands.
     """
     dated = [one for one in dated if one.finding.network == history.network]
     peers = [history, *(other for other in others if other.network == history.network)]
@@ -146,10 +152,10 @@ def of_history(
         mine = [one for one in dated if one.finding.workload == label]
         own = history.curves.get(label)
         curves = [peer.curves[label] for peer in peers if label in peer.curves and peer.curves[label].points]
-        witness = max(curves, key=lambda curve: (len(curve.points), max(curve.points)), default=own)
+        longest = max(curves, key=lambda curve: (len(curve.points), max(curve.points)), default=own)
         changes = of_workload(own, mine, history.network, releases)
-        if mine and witness is not own:
-            judged = of_workload(witness, mine, history.network, releases)
+        if mine and longest is not own:
+            judged = of_workload(longest, mine, history.network, releases)
             changes = [change for change in changes if not change.finding]
             changes += [replace(change, latest=None) for change in judged if change.finding]
         found += changes

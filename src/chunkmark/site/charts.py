@@ -1,6 +1,6 @@
-"""Curves as Vega-Lite specifications, which serve both the pages and the picture.
+"""Curves as Vega-Lite specifications, for both the pages and the picture.
 
-They are plain data: a site has hundreds, and Altair takes a third of a second to check each.
+They are plain dictionaries because a site has hundreds, and Altair takes a third of a second to check each.
 """
 
 import math
@@ -10,14 +10,14 @@ from typing import Any
 
 from chunkmark.results.timings import StoredResult
 from chunkmark.site import curves, words
-from chunkmark.site.curves import Curve, History
+from chunkmark.site.curves import History, WorkloadCurve
 from chunkmark.site.headline import Panel
 from chunkmark.site.releases import Releases
 
-Spec = dict[str, Any]
+ChartSpec = dict[str, Any]
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and a shape for those who see none.
-_BLUE, _GREY = "#1f83c4", "#8a919a"  # of middle brightness, to show in both themes
+_BLUE, _GREY = "#1f83c4", "#8a919a"  # of middle brightness, so that they show in both themes
 STYLES = {
     "s3fs": ("#D55E00", "circle"),
     "obstore": (_BLUE, "square"),
@@ -37,19 +37,19 @@ _MARGIN = timedelta(days=15)
 _WIDE_RANGE = 20  # a workload's own chart starts at 0, unless its values span such a factor
 
 
-def _point(cell: StoredResult, name: str, releases: Releases) -> Spec:
-    text = cell.status if cell.value is None else words.value(cell.value, cell.workload.unit)
-    zarr = releases.pinned(cell.date, "zarr") or "unknown"
+def _point(result: StoredResult, name: str, releases: Releases) -> ChartSpec:
+    text = result.status if result.value is None else words.value(result.value, result.workload.unit)
+    zarr = releases.pinned(result.date, "zarr") or "unknown"
     return {
-        "date": cell.date.isoformat(),
+        "date": result.date.isoformat(),
         "series": name,
         "result": text,
-        "snapshot": f"{words.month(cell.date)}, zarr {zarr}",
-        "address": f"#{words.month(cell.date)}",
+        "snapshot": f"{words.month(result.date)}, zarr {zarr}",
+        "address": f"#{words.month(result.date)}",
     }
 
 
-def _x(days: Sequence[date]) -> Spec:
+def _x(days: Sequence[date]) -> ChartSpec:
     is_long = (days[-1] - days[0]).days > 700
     every = 12 if is_long else 1 + (days[-1] - days[0]).days // 140
     axis = {"format": "%Y" if is_long else "%Y-%m", "tickCount": {"interval": "month", "step": every}}
@@ -62,8 +62,8 @@ def _x(days: Sequence[date]) -> Spec:
     }
 
 
-def _y(bounds: Sequence[float], unit: str, *, is_log: bool) -> Spec:
-    axis: Spec = {"labelExpr": _LABELS[unit]} if unit in _LABELS else {}
+def _y(bounds: Sequence[float], unit: str, *, is_log: bool) -> ChartSpec:
+    axis: ChartSpec = {"labelExpr": _LABELS[unit]} if unit in _LABELS else {}
     if is_log:
         low, high = min(bounds) / 1.25, max(bounds) * 1.5
         powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)))
@@ -77,19 +77,21 @@ def _y(bounds: Sequence[float], unit: str, *, is_log: bool) -> Spec:
     return {"field": "value", "type": "quantitative", "title": None, "scale": scale, "axis": axis}
 
 
-def _chart(series: Mapping[str, Curve], days: Sequence[date], releases: Releases, *, is_log: bool) -> Spec:
-    points: list[Spec] = [
-        _point(cell, name, releases)
-        | {"line": number, "value": cell.value, "low": cell.low, "high": cell.high}
+def _chart(
+    series: Mapping[str, WorkloadCurve], days: Sequence[date], releases: Releases, *, is_log: bool
+) -> ChartSpec:
+    points: list[ChartSpec] = [
+        _point(result, name, releases)
+        | {"line": number, "value": result.value, "low": result.low, "high": result.high}
         for name, curve in series.items()
-        for number, line in enumerate(curves.lines(curve.cells.values()))
-        for cell in line
+        for number, line in enumerate(curves.lines(curve.results.values()))
+        for result in line
     ]
     failed = [
-        _point(cell, name, releases)
+        _point(result, name, releases)
         for name, curve in series.items()
-        for cell in curve.cells.values()
-        if cell.status == "failed"
+        for result in curve.results.values()
+        if result.status == "failed"
     ]
     bounds = [point[end] for point in points for end in ("low", "high")]
     unit = next(iter(series.values())).workload.unit
@@ -99,8 +101,10 @@ def _chart(series: Mapping[str, Curve], days: Sequence[date], releases: Releases
     line = {"y": y, "color": by_series | {"scale": {"domain": list(series), "range": colours}}}
     line["detail"] = {"field": "line"}
     dashes = {"condition": {"test": "indexof(datum.series, 'floor') == 0", "value": [4, 3]}, "value": [1, 0]}
-    told = {"tooltip": [{"field": name} for name in ("snapshot", *["series"] * (len(series) > 1), "result")]}
-    layers: list[Spec] = [
+    tooltip = {
+        "tooltip": [{"field": name} for name in ("snapshot", *["series"] * (len(series) > 1), "result")]
+    }
+    layers: list[ChartSpec] = [
         {
             "mark": {"type": "area", "opacity": 0.2},
             "encoding": line | {"y": y | {"field": "low"}, "y2": {"field": "high"}},
@@ -109,41 +113,41 @@ def _chart(series: Mapping[str, Curve], days: Sequence[date], releases: Releases
         {
             "mark": {"type": "point", "filled": True, "size": 30, "opacity": 1},
             "encoding": line
-            | told
+            | tooltip
             | {"shape": by_series | {"scale": {"domain": list(series), "range": shapes}}},
         },
     ]
     if failed:
         cross = {"type": "text", "text": "\N{MULTIPLICATION SIGN}", "fontSize": 18, "y": "height", "dy": -9}
-        layers.append({"data": {"values": failed}, "mark": cross, "encoding": told})
+        layers.append({"data": {"values": failed}, "mark": cross, "encoding": tooltip})
     if majors := releases.majors(days):
         marks = {"data": {"values": [{"date": str(day), "text": text} for day, text in majors.items()]}}
-        side = {"expr": "indexof(datum.text, 'zarr') == 0 ? 'left' : 'right'"}  # so that neighbours part
+        side = {"expr": "indexof(datum.text, 'zarr') == 0 ? 'left' : 'right'"}  # avoids overlaps
         label = {"type": "text", "baseline": "bottom", "align": side, "y": -3, "fontSize": 11}
         layers.insert(0, marks | {"mark": {"type": "rule", "color": _GREY, "strokeDash": [2, 3]}})
         layers.append(marks | {"mark": label, "encoding": {"text": {"field": "text"}}})
     return {"data": {"values": points}, "encoding": {"x": _x(days)}, "layer": layers, "width": "container"}
 
 
-def panel_chart(panel: Panel, releases: Releases) -> Spec:
-    days = sorted({day for curve in panel.series.values() for day in curve.cells})
+def panel_chart(panel: Panel, releases: Releases) -> ChartSpec:
+    days = sorted({day for curve in panel.series.values() for day in curve.results})
     return _chart(panel.series, days, releases, is_log=True) | {"height": 230}
 
 
-def workload_chart(curve: Curve, releases: Releases) -> Spec | None:
-    """Each month has a bar to click, and the parameter `picked` shows one. None if there is no value."""
+def workload_chart(curve: WorkloadCurve, releases: Releases) -> ChartSpec | None:
+    """A workload's chart, or None if it has no value. The parameter `picked` highlights a clicked month."""
     if not curve.points:
         return None
     is_log = max(curve.points.values()) > _WIDE_RANGE * min(curve.points.values())
-    spec = _chart({"": curve}, list(curve.cells), releases, is_log=is_log)
+    spec = _chart({"": curve}, list(curve.results), releases, is_log=is_log)
     picked = {"condition": {"test": "datum.address == picked", "value": 0.25}, "value": 0}
     months = {
-        "data": {"values": [_point(cell, "", releases) for cell in curve.cells.values()]},
+        "data": {"values": [_point(result, "", releases) for result in curve.results.values()]},
         "mark": {
             "type": "rule",
             "color": _GREY,
             "cursor": "pointer",
-            "strokeWidth": {"expr": f"min(24, width / {len(curve.cells)})"},
+            "strokeWidth": {"expr": f"min(24, width / {len(curve.results)})"},
         },
         "encoding": {
             "opacity": picked,
@@ -157,8 +161,8 @@ def workload_chart(curve: Curve, releases: Releases) -> Spec | None:
     }
 
 
-def picture(history: History, panels: Sequence[Panel], releases: Releases) -> Spec:
-    """The panels as one figure with legends, which names its machine and link."""
+def picture(history: History, panels: Sequence[Panel], releases: Releases) -> ChartSpec:
+    """The panels as one figure with legends, whose subtitle names the machine and network."""
     charts = []
     for panel in panels:
         chart = panel_chart(panel, releases)
@@ -167,10 +171,13 @@ def picture(history: History, panels: Sequence[Panel], releases: Releases) -> Sp
             for channel in layer.get("encoding", {}).keys() & {"color", "shape"}:
                 layer["encoding"][channel]["legend"] = legend
         charts.append(chart | {"title": {"text": panel.title, "fontSize": 14}, "width": 420})
-    cells = [cell for panel in panels for curve in panel.series.values() for cell in curve.cells.values()]
+    results = [
+        result for panel in panels for curve in panel.series.values() for result in curve.results.values()
+    ]
+    hardware = words.hardware(results)
     title = {
         "text": "The Zarr stack, month by month: time taken, lower is better",
-        "subtitle": f"Machine {history.machine} ({words.hardware(cells)}); {words.network(history.network)}.",
+        "subtitle": f"Machine {history.machine} ({hardware}); {words.network(history.network)}.",
         "fontSize": 17,
         "offset": 14,
     }

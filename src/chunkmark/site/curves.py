@@ -1,4 +1,4 @@
-"""From cells to curves. Two values are joined or divided only if one sitting on one machine measured both."""
+"""Grouping results into curves. Two values are joined or compared only if the same run measured both."""
 
 import statistics
 from collections import Counter, defaultdict
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 from itertools import groupby
+from typing import NamedTuple
 
 from chunkmark.model.network import Network
 from chunkmark.model.workload import Workload
@@ -15,50 +16,63 @@ from chunkmark.runner.machine import REFERENCE
 from chunkmark.stats import steps
 from chunkmark.stats.levels import Points
 
-Sitting = tuple[str, str, int]  # its name, CPU and cores
-
 WINDOW = 3  # a level is the median of so many months
 THRESHOLD, COUNT_THRESHOLD = 0.2, 0.05  # the least change worth a reader's time
-_ENOUGH = 0.8  # of the values that the fullest history has, for another to lead
+_NEARLY_COMPLETE = 0.8  # a history needs this fraction of the fullest one's values to be the front page
 
 
-def sitting(cell: StoredResult) -> Sitting:
-    """Plain asv records none, so its results count as one."""
-    return (cell.details.sitting, cell.details.cpu, cell.details.cores) if cell.details else ("", "", 0)
+class RunKey(NamedTuple):
+    name: str
+    cpu: str
+    cores: int
+
+    @property
+    def hardware(self) -> tuple[str, int]:
+        return self.cpu, self.cores
 
 
-def lines(cells: Iterable[StoredResult]) -> Iterator[list[StoredResult]]:
-    """Stretches that may be joined: one workload in one sitting, with no skip or failure between."""
-    ordered = sorted(cells, key=lambda cell: (cell.workload.label, cell.date))
-    for (_, status, _), line in groupby(ordered, lambda c: (c.workload.label, c.status, sitting(c))):
+def run_of(result: StoredResult) -> RunKey:
+    """The run that measured a result. Plain asv records no run, so all its results count as one."""
+    details = result.details
+    return RunKey(details.sitting, details.cpu, details.cores) if details else RunKey("", "", 0)
+
+
+def lines(results: Iterable[StoredResult]) -> Iterator[list[StoredResult]]:
+    """The stretches that a chart may join: one workload in one run, with no skip or failure between."""
+    ordered = sorted(results, key=lambda result: (result.workload.label, result.date))
+    for (_, status, _), line in groupby(ordered, lambda c: (c.workload.label, c.status, run_of(c))):
         if status == "ok":
             yield list(line)
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
-    """One workload on one machine and link."""
+class WorkloadCurve:
+    """The results of one workload on one machine and network."""
 
     workload: Workload
-    cells: Mapping[date, StoredResult]  # oldest first
+    results: Mapping[date, StoredResult]  # oldest first
 
     @cached_property
-    def sitting(self) -> Sitting | None:
-        """That of the whole curve. Results keep one value a month, so it is the one that still holds the
-        most months, and the newest of equals. A month added later, or a renewal cut short, stands apart."""
-        months = Counter(sitting(cell) for cell in self.cells.values() if cell.status == "ok")
+    def run(self) -> RunKey | None:
+        """The curve's main run: the one that measured the most months, or the newest of those.
+
+        A month that was added later, or a new run that was cut short, is drawn apart from the curve.
+        """
+        months = Counter(run_of(result) for result in self.results.values() if result.status == "ok")
         return max(months, key=lambda one: (months[one], one), default=None)
 
     @cached_property
     def points(self) -> Points:
-        """The values of the whole curve."""
-        whole = (cell for cell in self.cells.values() if sitting(cell) == self.sitting)
-        return {cell.date: cell.value for cell in whole if cell.value is not None}
+        """The values of the main run."""
+        whole = (result for result in self.results.values() if run_of(result) == self.run)
+        return {result.date: result.value for result in whole if result.value is not None}
 
     @property
-    def apart(self) -> list[date]:
-        """The months whose values come from other sittings."""
-        return [day for day, cell in self.cells.items() if cell.status == "ok" and day not in self.points]
+    def other_run_days(self) -> list[date]:
+        """The months whose values come from other runs."""
+        return [
+            day for day, result in self.results.items() if result.status == "ok" and day not in self.points
+        ]
 
     @property
     def threshold(self) -> float:
@@ -79,7 +93,7 @@ class Curve:
 
     @property
     def ends(self) -> tuple[list[date], list[date]]:
-        """The first and the last months, which overlap only if there is just one."""
+        """The first three and last three months, or fewer in a short curve. A single month is both."""
         days = list(self.points)
         count = max(1, min(WINDOW, len(days) // 2))
         return days[:count], days[-count:]
@@ -87,46 +101,47 @@ class Curve:
 
 @dataclass(frozen=True, eq=False)
 class History:
-    """What one machine measured under one link."""
+    """What one machine measured on one network."""
 
     machine: str
     network: Network
-    curves: Mapping[str, Curve]  # by the workload's label
+    curves: Mapping[str, WorkloadCurve]  # by the workload's label
 
     @cached_property
-    def cells(self) -> list[StoredResult]:
-        return [cell for curve in self.curves.values() for cell in curve.cells.values()]
+    def results(self) -> list[StoredResult]:
+        return [result for curve in self.curves.values() for result in curve.results.values()]
 
     @cached_property
     def days(self) -> list[date]:
-        return sorted({cell.date for cell in self.cells})
+        return sorted({result.date for result in self.results})
 
     @property
     def newest(self) -> date:
-        """The month that most of its curves have got to."""
-        return statistics.median_low([max(curve.cells) for curve in self.curves.values()])
+        """The month that most of the curves reach."""
+        return statistics.median_low([max(curve.results) for curve in self.curves.values()])
 
-    def of(self, benchmark: str, **params: object) -> list[Curve]:
+    def of(self, benchmark: str, **params: object) -> list[WorkloadCurve]:
         named = (curve for curve in self.curves.values() if curve.workload.name == benchmark)
         return [curve for curve in named if params.items() <= curve.workload.params.items()]
 
 
-def histories(cells: Iterable[StoredResult], locked: Collection[str]) -> Sequence[History]:
-    """The front page's comes first: of those that are about complete, the one that reaches furthest.
+def histories(results: Iterable[StoredResult], locked: Collection[str]) -> Sequence[History]:
+    """Group results by machine and network. The first history becomes the front page.
 
-    `locked` has the identities of the snapshots. A result that lost its lock yields to one that has it.
+    It is the one that reaches the latest month among those that are nearly complete. `locked` has the
+    snapshots' identities: of two results for one month, the one whose lock still exists is used.
     """
     grouped: defaultdict[tuple[str, Network], dict[str, dict[date, StoredResult]]] = defaultdict(dict)
-    for cell in cells:
-        months = grouped[cell.machine, cell.network].setdefault(cell.workload.label, {})
-        if cell.date not in months or cell.identity in locked:
-            months[cell.date] = cell
+    for result in results:
+        months = grouped[result.machine, result.network].setdefault(result.workload.label, {})
+        if result.date not in months or result.identity in locked:
+            months[result.date] = result
     found = [
         History(*place, {label: _curve(months) for label, months in workloads.items()})
         for place, workloads in grouped.items()
     ]
     sizes = {history: sum(len(curve.points) for curve in history.curves.values()) for history in found}
-    enough = _ENOUGH * max(sizes.values(), default=0)
+    enough = _NEARLY_COMPLETE * max(sizes.values(), default=0)
     return sorted(
         found,
         key=lambda h: (
@@ -140,5 +155,5 @@ def histories(cells: Iterable[StoredResult], locked: Collection[str]) -> Sequenc
     )
 
 
-def _curve(months: Mapping[date, StoredResult]) -> Curve:
-    return Curve(next(iter(months.values())).workload, dict(sorted(months.items())))
+def _curve(months: Mapping[date, StoredResult]) -> WorkloadCurve:
+    return WorkloadCurve(next(iter(months.values())).workload, dict(sorted(months.items())))

@@ -7,7 +7,7 @@ from datetime import date
 
 from chunkmark.model.workload import SIZES, is_floor
 from chunkmark.site import words
-from chunkmark.site.curves import Curve, History
+from chunkmark.site.curves import History, WorkloadCurve
 from chunkmark.stats.levels import level
 
 DATASET = {"small": "64 MB", "full": "1 GB"}
@@ -21,16 +21,16 @@ _STORES = ("s3fs", "obstore", "local")
 
 
 @dataclass(frozen=True)
-class Factor:
-    """A store's first months against its last. With a single month there is no `before`."""
+class Trend:
+    """A store's first months compared with its last. With a single month there is no `before`."""
 
     store: str
-    curve: Curve
+    curve: WorkloadCurve
     before: float | None
     after: float
     early: Sequence[date]
     late: Sequence[date]
-    against: str  # the store that `before` is of
+    against: str  # the store whose curve gave `before`
 
     @property
     def periods(self) -> tuple[str, str]:
@@ -44,30 +44,32 @@ class Factor:
 @dataclass(frozen=True)
 class Panel:
     title: str
-    series: Mapping[str, Curve]
+    series: Mapping[str, WorkloadCurve]
 
     @property
-    def factors(self) -> list[Factor]:
+    def factors(self) -> list[Trend]:
         return [self._factor(store) for store in _STORES if store in self.series]
 
     @property
-    def floors(self) -> dict[str, tuple[Curve, float]]:
-        """Each with its median."""
+    def floors(self) -> dict[str, tuple[WorkloadCurve, float]]:
+        """Each floor's curve and its median."""
         floors = {name: curve for name, curve in self.series.items() if is_floor(curve.workload.name)}
         return {name: (curve, level(curve.points, curve.points)) for name, curve in floors.items()}
 
     @property
     def mixes_hardware(self) -> bool:
-        return len({curve.sitting[1:] for curve in self.series.values() if curve.sitting}) > 1
+        return len({curve.run.hardware for curve in self.series.values() if curve.run}) > 1
 
-    def _factor(self, store: str) -> Factor:
-        """obstore came later than s3fs, and is set against it if one sitting measured both."""
+    def _factor(self, store: str) -> Trend:
+        """obstore came later than s3fs, so it is compared with s3fs's first months if one run
+        measured both.
+        """
         curve, s3fs, against = self.series[store], self.series.get("s3fs"), store
-        if store == "obstore" and s3fs and s3fs.sitting == curve.sitting:
+        if store == "obstore" and s3fs and s3fs.run == curve.run:
             against = "s3fs" if min(s3fs.points) < min(curve.points) else store
         early, late = self.series[against].ends[0], curve.ends[1]
         before = level(self.series[against].points, early) if early != late else None
-        return Factor(store, curve, before, level(curve.points, late), early, late, against)
+        return Trend(store, curve, before, level(curve.points, late), early, late, against)
 
 
 def _panel(title: str, history: History, benchmarks: Sequence[str], size: str, parameter: str) -> Panel:
@@ -81,7 +83,7 @@ def _panel(title: str, history: History, benchmarks: Sequence[str], size: str, p
 
 
 def steps(history: History) -> dict[str, list[Panel]]:
-    """The panels of each size that has any. The size with more curves comes first, else the larger."""
+    """The panels of each measured size. The size with more curves comes first, or else the larger size."""
     found = {}
     for size in reversed(SIZES):
         panels = (
@@ -95,17 +97,17 @@ def steps(history: History) -> dict[str, list[Panel]]:
     return dict(sorted(found.items(), key=lambda item: -sum(len(panel.factors) for panel in item[1])))
 
 
-def trends(panels: Sequence[Panel]) -> list[Factor]:
+def trends(panels: Sequence[Panel]) -> list[Trend]:
     return [factor for panel in panels for factor in panel.factors if factor.before is not None]
 
 
-def usual_periods(factors: Sequence[Factor]) -> tuple[str, str] | None:
-    """Those that most factors share. The page names any others."""
+def usual_periods(factors: Sequence[Trend]) -> tuple[str, str] | None:
+    """The two periods that most trends compare. The page names any others."""
     return statistics.mode(factor.periods for factor in factors) if factors else None
 
 
 def picture_panels(history: History) -> list[Panel]:
-    """The leading size's steps, and the decoding of a chunk."""
+    """The panels of the first size, and one for decoding a chunk."""
     size, panels = next(iter(steps(history).items()), ("small", []))
     decode = _panel(f"Decode, {_CHUNK[size]}", history, ["chunk_decode.Decode.time_decode"], size, "codec")
     return [*panels, decode] if decode.series else panels

@@ -1,15 +1,15 @@
-"""The pages of one history: its views, the data behind two of them, and a page for each workload."""
+"""The pages of one history: its five views, the heat map's data, and a page for each workload."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any
 
 from chunkmark.render import pages
-from chunkmark.site import addresses, advice, changes, charts, digest, headline, table, words
-from chunkmark.site.curves import COUNT_THRESHOLD, THRESHOLD, Curve, History
+from chunkmark.site import addresses, advice, change_groups, changes, charts, headline, table, words
+from chunkmark.site.curves import COUNT_THRESHOLD, THRESHOLD, History, WorkloadCurve
 from chunkmark.site.dating import DatedFinding
 from chunkmark.site.releases import Releases
-from chunkmark.site.sources import Sources
+from chunkmark.site.sources import BenchmarkSources
 
 _UP = "../../"  # from a history's folder to html/
 
@@ -21,7 +21,7 @@ class MachinePages:
         histories: Sequence[History],
         findings: Sequence[DatedFinding],
         releases: Releases,
-        sources: Sources,
+        sources: BenchmarkSources,
     ) -> None:
         self._history = history
         self._releases = releases
@@ -31,7 +31,7 @@ class MachinePages:
             pages.render,
             "chunkmark.site",
             history=history,
-            hardware=words.hardware(history.cells),
+            hardware=words.hardware(history.results),
             histories=histories,
             releases=releases,
             sources=self._sources,
@@ -40,7 +40,7 @@ class MachinePages:
         )
 
     def files(self) -> Iterator[tuple[str, str]]:
-        """The names and texts of the history's folder."""
+        """The name and text of each file in the history's folder."""
         yield "index.html", self.views(root=_UP, folder="")
         summaries = {label: source.summary for label, source in self._sources.items()}
         yield "table.js", table.script(self._history, self._releases, summaries)
@@ -48,7 +48,10 @@ class MachinePages:
             yield addresses.workload_page(label), self._workload(curve)
 
     def views(self, *, root: str, folder: str) -> str:
-        """`root` and `folder` lead from the page to html/ and to the history's folder."""
+        """The page of views.
+
+        `root` and `folder` are the relative paths to html/ and to the history's folder.
+        """
         return self._render("front/index.html", root=root, folder=folder, views="", **self._facts)
 
     @cached_property
@@ -58,16 +61,16 @@ class MachinePages:
             "headline": headline,
             "panel_chart": partial(charts.panel_chart, releases=self._releases),
             "styles": charts.STYLES,
-            "losses": digest.Side.of(self._changes, is_worse=True),
-            "gains": digest.Side.of(self._changes, is_worse=False),
+            "losses": change_groups.StandingChanges.of(self._changes, is_worse=True),
+            "gains": change_groups.StandingChanges.of(self._changes, is_worse=False),
             "past": [change for change in self._changes if not change.stands],
-            "failures": digest.failures(self._history),
+            "failures": change_groups.failures(self._history),
             "answers": advice.answers(self._history),
             "shades": table.SHADES,
             "thresholds": [round(100 * share) for share in (THRESHOLD, COUNT_THRESHOLD)],
         }
 
-    def _workload(self, curve: Curve) -> str:
+    def _workload(self, curve: WorkloadCurve) -> str:
         return self._render(
             "front/workload.html",
             root=_UP,

@@ -15,7 +15,7 @@ class Releases:
     def __init__(self, locks: Iterable[Lock], tracked: Sequence[str]) -> None:
         self.locks = {lock.date: lock for lock in sorted(locks, key=lambda lock: lock.date)}
         self.tracked = tracked
-        self.moves = cache(self._moves)  # each workload's page asks for every month
+        self.package_changes = cache(self._package_changes)  # each workload's page asks for every month
 
     def pinned(self, day: date, package: str) -> str | None:
         return self.locks[day].pins.get(package) if day in self.locks else None
@@ -26,8 +26,11 @@ class Releases:
     def before(self, day: date) -> date | None:
         return max((other for other in self.locks if other < day), default=None)
 
-    def _moves(self, before: date, after: date, *, tracked: bool = True) -> list[PackageChange]:
-        """Of the tracked packages, in their order, or of the others. It takes both locks to know any."""
+    def _package_changes(self, before: date, after: date, *, tracked: bool = True) -> list[PackageChange]:
+        """The changes of the tracked packages, in their order, or of all others.
+
+        Empty if a lock is missing.
+        """
         if not self.knows(before, after):
             return []
         differing = self.locks[before].differences(self.locks[after])
@@ -46,7 +49,7 @@ class Releases:
         return None
 
     def majors(self, days: Sequence[date]) -> dict[date, str]:
-        """Those of these snapshots that bring a major release of zarr or numpy."""
+        """A label for each of these snapshots that brings a major release of zarr or numpy."""
         marks: dict[date, list[str]] = {}
         for package in ("zarr", "numpy"):
             known = [(day, Version(pin).major) for day in days if (pin := self.pinned(day, package))]

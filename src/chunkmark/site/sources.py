@@ -10,29 +10,34 @@ from chunkmark.model.workload import Workload
 
 
 @dataclass(frozen=True)
-class Source:
+class BenchmarkSource:
     file: str
     reasons: list[str]  # the docstring's paragraphs
     code: str
 
     @property
     def summary(self) -> str:
-        """The first sentence."""
+        """The first sentence of the docstring."""
         return "".join(self.reasons[:1]).partition(". ")[0].removesuffix(".").replace("`", "")
 
 
-class Sources:
+class BenchmarkSources:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._named = cache(self._read)
 
-    def of(self, workload: Workload) -> Source:
-        """asv keeps the timed code, which must do for a benchmark that has left the suite."""
-        owner = workload.name.split(".")[1]
-        return self._named(workload.module, owner) or Source("", [], workload.benchmark.get("code", ""))
+    def of(self, workload: Workload) -> BenchmarkSource:
+        """A benchmark's source.
 
-    def _read(self, module: str, owner: str) -> Source | None:
-        """A class or function, then all that it uses of its own module."""
+        If it has left the suite, only the timed code that asv stored is available.
+        """
+        owner = workload.name.split(".")[1]
+        return self._named(workload.module, owner) or BenchmarkSource(
+            "", [], workload.benchmark.get("code", "")
+        )
+
+    def _read(self, module: str, owner: str) -> BenchmarkSource | None:
+        """The source of a class or function, followed by everything that it uses from its own module."""
         path = self._folder / f"{module}.py"
         text = path.read_text(encoding="utf-8-sig") if path.is_file() else ""
         defined = {name: node for node in ast.parse(text).body for name in _names(node)}
@@ -46,7 +51,7 @@ class Sources:
         lines = text.split("\n")
         blocks = ("\n".join(lines[one.lineno - 1 : one.end_lineno]) for one in [node, *helpers])
         reasons = [" ".join(part.split()) for part in (ast.get_docstring(node) or "").split("\n\n") if part]
-        return Source(f"{self._folder.name}/{path.name}", reasons, "\n\n".join(blocks))
+        return BenchmarkSource(f"{self._folder.name}/{path.name}", reasons, "\n\n".join(blocks))
 
 
 def _names(node: ast.stmt) -> Iterator[str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 @contextmanager
 def replacing(folder: Path) -> Iterator[Path]:
-    """An empty folder beside this one, which takes its place only if it gets filled without an error."""
+    """Yield an empty folder, which replaces `folder` only if the block ends without an error."""
     staged = folder.with_name(f".{folder.name}.staged")
     shutil.rmtree(staged, ignore_errors=True)
     staged.mkdir(parents=True)

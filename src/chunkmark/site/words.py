@@ -10,12 +10,12 @@ from chunkmark.results.timings import StoredResult
 
 TIMES = "\N{MULTIPLICATION SIGN}"
 _SAME = "no change"
-_SLIGHT = 1.15  # below it, a factor's one decimal says too little
+_SLIGHT = 1.15  # below this factor, one decimal is too coarse
 _SINGULARS = {"requests": "request", "copies": "copy"}
 
 
 def month(day: date) -> str:
-    """A snapshot of another day than the first keeps its day."""
+    """As in "2025-06". A snapshot of another day than the first keeps its day."""
     return day.isoformat().removesuffix("-01") if day.day == 1 else day.isoformat()
 
 
@@ -48,7 +48,7 @@ def directions(unit: str) -> tuple[str, str]:
 
 
 def percent_below(unit: str, *, is_sure: bool = False) -> float:
-    """A slight change that is sure, as one in a count is, is given in percent and never rounded away."""
+    """The factor below which a change is given in percent. Only counts and confirmed changes are."""
     return _SLIGHT if is_sure or unit in _SINGULARS else 1
 
 
@@ -57,7 +57,7 @@ def _percent(ratio: float) -> str:
 
 
 def change(before: float, after: float, unit: str, *, is_sure: bool = False) -> str:
-    """As in "2.0x slower". Beside a zero there is no factor."""
+    """As in "2.0x slower". If either value is zero, there is no factor: "up from 0"."""
     if before == after:
         return _SAME
     if min(before, after) <= 0:
@@ -75,7 +75,7 @@ def since(before: float, after: float, unit: str, day: date) -> str:
 
 
 def evidence(finding: Finding) -> str:
-    """How sure a finding's factor is."""
+    """A sentence with a finding's interval and how it was measured."""
     where = cores(finding.cores, finding.cpu)
     if finding.exact:
         return "An exact count."
@@ -87,7 +87,7 @@ def evidence(finding: Finding) -> str:
 
 
 def tone(before: float, after: float, unit: str = "seconds") -> str:
-    """The class that colours a change. Lower is better."""
+    """The CSS class that colours a change. Lower values are better."""
     if change(before, after, unit) == _SAME:
         return "quiet"
     return "worse" if after > before else "better"
@@ -111,8 +111,8 @@ def cores(count: int, cpu: str) -> str:
     return f"{count} {'core' if count == 1 else 'cores'} of {cpu}"
 
 
-def hardware(cells: Iterable[StoredResult]) -> str:
-    kinds = sorted({cores(cell.details.cores, cell.details.cpu) for cell in cells if cell.details})
+def hardware(results: Iterable[StoredResult]) -> str:
+    kinds = sorted({cores(result.details.cores, result.details.cpu) for result in results if result.details})
     if len(kinds) > 2:
         return f"{len(kinds)} kinds of hardware"
     return " and ".join(kinds) or "unrecorded hardware"

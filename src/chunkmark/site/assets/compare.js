@@ -1,4 +1,4 @@
-// Two months side by side. A factor is given only between values of one sitting.
+// Two months side by side. A factor is given only between values of one run.
 const sideBySide = (() => {
   "use strict";
   const { element, matcher } = Page;
@@ -7,7 +7,7 @@ const sideBySide = (() => {
   // As steps.size and words.change have it.
   function judge(row, from, to) {
     if (from?.value === undefined || to?.value === undefined) return { verdict: ORDER[3], size: 0, text: "" };
-    if (from.sitting !== to.sitting) return { verdict: ORDER[3], size: 0, text: "different sittings" };
+    if (from.run !== to.run) return { verdict: ORDER[3], size: 0, text: "different runs" };
     const [low, high] = [Math.min(from.value, to.value), Math.max(from.value, to.value)];
     const size = low > 0 ? Math.log(high / low) : Math.log1p(high - low);
     if (row.isFloor) return { verdict: ORDER[2], size, text: "the machine's noise" };

@@ -12,38 +12,40 @@ from chunkmark.site.table import message
 
 
 @dataclass(frozen=True)
-class Group:
+class ChangeGroup:
     """Changes that came together, largest first."""
 
     changes: Sequence[Change]
-    hints: Sequence[Change] = ()  # for suspicions: findings of the same month and direction, one a culprit
+    hints: Sequence[Change] = ()  # if suspected: a finding for each culprit of that month and direction
 
     @property
     def largest(self) -> Change:
         return self.changes[0]
 
 
-def _groups(changes: Iterable[Change], hints: Sequence[Group] = ()) -> list[Group]:
-    """By month and, where they are known, by culprits. The newest come first."""
+def _groups(changes: Iterable[Change], hints: Sequence[ChangeGroup] = ()) -> list[ChangeGroup]:
+    """Group changes by month and, where they are known, by culprits. The newest come first."""
     grouped = defaultdict(list)
     for change in changes:
-        culprits = tuple(words.new_version(move) for move in change.moves) if change.finding else ()
+        culprits = (
+            tuple(words.new_version(package) for package in change.package_changes) if change.finding else ()
+        )
         grouped[change.day or date.max, culprits].append(change)
     return [
-        Group(grouped[key], [hint.largest for hint in hints if hint.largest.day == key[0]])
+        ChangeGroup(grouped[key], [hint.largest for hint in hints if hint.largest.day == key[0]])
         for key in sorted(grouped, reverse=True)
     ]
 
 
 @dataclass(frozen=True)
-class Side:
-    """The losses, or the gains, that still stand."""
+class StandingChanges:
+    """The regressions, or the gains, that still stand."""
 
-    confirmed: Sequence[Group]
-    suspected: Sequence[Group]
+    confirmed: Sequence[ChangeGroup]
+    suspected: Sequence[ChangeGroup]
 
     @classmethod
-    def of(cls, changes: Iterable[Change], *, is_worse: bool) -> "Side":
+    def of(cls, changes: Iterable[Change], *, is_worse: bool) -> "StandingChanges":
         alike = [change for change in changes if change.is_worse == is_worse]
         confirmed = [change for change in alike if change.finding]
         suspected = [change for change in alike if not change.finding and change.stands]
@@ -51,27 +53,27 @@ class Side:
 
     @property
     def counts(self) -> tuple[int, int]:
-        """Of the confirmed changes and the suspected ones."""
+        """The numbers of confirmed and of suspected changes."""
         return sum(len(g.changes) for g in self.confirmed), sum(len(g.changes) for g in self.suspected)
 
     @property
     def largest(self) -> Change | None:
-        """Of the confirmed changes that a release brought."""
+        """The largest confirmed change that came with a release."""
         released = (group.largest for group in self.confirmed if not group.largest.is_commit)
         return max(released, key=lambda change: abs(change.shift), default=None)
 
     @property
-    def foremost(self) -> list[Group]:
+    def highlights(self) -> list[ChangeGroup]:
         """Four groups of confirmed changes, largest first. The newest is always among them."""
 
-        def rank(group: Group) -> float:
+        def rank(group: ChangeGroup) -> float:
             return -abs(group.largest.shift)
 
         return sorted([*self.confirmed[:1], *sorted(self.confirmed[1:], key=rank)[:3]], key=rank)
 
     @property
-    def widest(self) -> list[Group]:
-        """The months of suspicions, those that touch the most workloads first."""
+    def suspected_by_count(self) -> list[ChangeGroup]:
+        """The months with suspected changes, starting with the one that has the most workloads."""
         return sorted(self.suspected, key=lambda group: -len(group.changes))
 
 
@@ -84,12 +86,12 @@ class Failure:
 
 
 def failures(history: History) -> list[Failure]:
-    """One for each workload and message, those that still happen first."""
+    """One failure for each workload and message. Those that still happen come first."""
     found = []
     for label, curve in history.curves.items():
         days = defaultdict(list)
-        for cell in curve.cells.values():
-            if cell.status == "failed":
-                days[message(cell)].append(cell.date)
-        found += [Failure(label, text, when, when[-1] == max(curve.cells)) for text, when in days.items()]
+        for result in curve.results.values():
+            if result.status == "failed":
+                days[message(result)].append(result.date)
+        found += [Failure(label, text, when, when[-1] == max(curve.results)) for text, when in days.items()]
     return sorted(found, key=lambda failure: (failure.is_current, failure.days[-1]), reverse=True)

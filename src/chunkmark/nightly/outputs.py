@@ -1,7 +1,7 @@
 """What the stages hand to each other, as JSON files in the night's folder.
 
-A job that ran a new release may have written anything, so each parcel has a strict form and a size limit.
-Whether it fits the repository is for `checks` to say.
+A job that ran a new release may have written anything, so each output has a strict form and a size limit. The
+module `checks` then decides whether it fits the repository.
 """
 
 from datetime import date
@@ -12,35 +12,35 @@ from pydantic import Field, StringConstraints, model_validator
 
 from chunkmark.errors import InputError
 from chunkmark.model.finding import Finding, PackageChange
-from chunkmark.results.strict import Amount, Form, Line, Package, Parcel, Version, read
+from chunkmark.results.strict import Amount, Line, Model, Package, StrictModel, VersionText, read
 from chunkmark.system.files import write_whole
 
-Job = Annotated[str, StringConstraints(pattern=r"^[a-z][\w-]{0,99}$")]
+JobName = Annotated[str, StringConstraints(pattern=r"^[a-z][\w-]{0,99}$")]
 
 
-class Month(Form):
+class NewSnapshot(StrictModel):
     day: date
-    pins: dict[Package, Version] = Field(max_length=500)
+    pins: dict[Package, VersionText] = Field(max_length=500)
     held_back: dict[Package, Line]
 
 
-class Plan(Form):
+class NightlyPlan(StrictModel):
     day: date
     baseline: date  # the snapshot that new releases are compared with
-    months: list[Month]  # the locks to add
-    jobs: list[Job] = Field(max_length=256)  # the most that a matrix of GitHub's takes
+    months: list[NewSnapshot]  # the locks to add
+    jobs: list[JobName] = Field(max_length=256)  # GitHub's limit on the jobs of a matrix
 
 
-class CheckedCulprit(Form, PackageChange):
+class CheckedCulprit(StrictModel, PackageChange):
     package: Package
-    before: Version | None = Field(validation_alias="from", serialization_alias="from")
-    after: Version | None = Field(validation_alias="to", serialization_alias="to")
+    before: VersionText | None = Field(validation_alias="from", serialization_alias="from")
+    after: VersionText | None = Field(validation_alias="to", serialization_alias="to")
 
 
 class CheckedFinding(Finding):
     """A finding with limits on the fields that `checks` cannot compare with the repository."""
 
-    model_config = Form.model_config
+    model_config = StrictModel.model_config
 
     culprits: list[CheckedCulprit] = Field(min_length=1, max_length=50)
     ratio: Amount | None
@@ -50,7 +50,7 @@ class CheckedFinding(Finding):
     check: Line
     cpu: Line
     cores: int = Field(gt=0, le=4096)
-    follows: Version | None = None
+    follows: VersionText | None = None
 
     @model_validator(mode="after")
     def _has_its_ratio_within_bounds(self) -> Self:
@@ -59,7 +59,7 @@ class CheckedFinding(Finding):
         return self
 
 
-class Unblamed(Form):
+class UnblamedRegression(StrictModel):
     """A regression that two comparisons confirmed, and whose culprit the search did not find."""
 
     workload: Line
@@ -68,30 +68,30 @@ class Unblamed(Form):
     reason: Line
 
 
-class Changes(Form):
+class ComparisonOutput(StrictModel):
     findings: list[CheckedFinding] = Field(max_length=500)
-    unblamed: list[Unblamed] = Field(max_length=500)
+    unblamed: list[UnblamedRegression] = Field(max_length=500)
 
 
-class Night:
-    """A night's folder. Each job writes a file or folder of its own name, so that copies can be merged."""
+class NightFolder:
+    """The folder of one night. Each job's output has the job's name, so the jobs' folders can be merged."""
 
     def __init__(self, path: Path) -> None:
         self.plan_file = path / "plan.json"
-        self.parcels = path / "parcels"
+        self.outputs = path / "parcels"
 
-    def plan(self) -> Plan:
+    def plan(self) -> NightlyPlan:
         if not self.plan_file.exists():
             raise InputError(f"{self.plan_file} does not exist: run `chunkmark nightly plan` first.")
-        return read(self.plan_file, Plan)
+        return read(self.plan_file, NightlyPlan)
 
-    def take(self, job: str, form: type[Parcel]) -> Parcel:
+    def take(self, job: str, model: type[Model]) -> Model:
         if not self._file(job).exists():
-            raise InputError("it left no parcel.")
-        return read(self._file(job), form)
+            raise InputError("it left no output.")
+        return read(self._file(job), model)
 
-    def put(self, job: str, parcel: Form) -> None:
-        write_whole(self._file(job), parcel.model_dump_json(by_alias=True))
+    def put(self, job: str, output: StrictModel) -> None:
+        write_whole(self._file(job), output.model_dump_json(by_alias=True))
 
     def _file(self, job: str) -> Path:
-        return self.parcels / f"{job}.json"
+        return self.outputs / f"{job}.json"
