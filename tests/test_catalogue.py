@@ -13,7 +13,7 @@ from chunkmark.runner import catalogue
 from chunkmark.runner.context import RunContext
 from chunkmark.runner.runner import Runner, Side
 from chunkmark.runner.tasks import Source, Task
-from chunkmark.runner.worker_environment import start_worker_environment
+from chunkmark.runner.worker_environment import import_variables, start_worker_environment
 from chunkmark.site import reference
 from chunkmark.stacks import dates
 from chunkmark.stacks.names import Stacks
@@ -117,7 +117,7 @@ print("sound")
 )
 def test_a_check_fails_when_it_should(worker_env, mischief, complaint):
     command = [SNAPSHOTS.fixed_python(), "-B", "-c", PRELUDE + mischief]
-    done = processes.run(command, env=worker_env.for_guest(), cwd=CHECKOUT)
+    done = processes.run(command, env=worker_env.for_guest() | import_variables(command[0]), cwd=CHECKOUT)
     assert done.stdout == "sound\n"
     assert done.returncode == 1
     assert complaint in done.stderr.splitlines()[-1]
