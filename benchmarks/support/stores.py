@@ -7,13 +7,15 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from chunkmark_guest.stores import KINDS, Local, Location, Obstore
+from chunkmark_guest.stores import KINDS, S3, Local, Location, Obstore
 from chunkmark_guest.stores import files as files
 
 from . import compat
 
 S3_STORES = ("s3fs", "obstore")
 STORES = ("local", *S3_STORES)
+
+_KINDS = KINDS | {"s3": S3}  # the floors reach "s3" with a client of their own, and need no Zarr store
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Opened(Location):
 class Place:
     """A location as a benchmark sees it: its client is connected before the benchmark gets a store."""
 
-    kind: str  # a key of KINDS, or "memory"
+    kind: str  # a key of _KINDS, or "memory"
     location: Location
 
     @property
@@ -66,11 +68,11 @@ def stored(folder: Path, kind: str) -> Place:
     """A fixture as a store of this kind, for reading. It is uploaded once for each server."""
     if kind == "memory":
         return copied(folder, kind)
-    if KINDS[kind] is Local:
+    if _KINDS[kind] is Local:
         _warm(folder)
         return Place(kind, Local(str(folder)))
     place = _under_root(kind, folder.name)
-    uploaded = Path(os.environ["CHUNKMARK_SCRATCH"], f"{folder.name}.{KINDS[kind].root_variable}.uploaded")
+    uploaded = Path(os.environ["CHUNKMARK_SCRATCH"], f"{folder.name}.{_KINDS[kind].root_variable}.uploaded")
     if not uploaded.exists():
         place.location.upload(files(folder))
         uploaded.touch()
@@ -104,7 +106,7 @@ def obstore_client(url: str, **config: object) -> Any:
 
 
 def _under_root(kind: str, name: str) -> Place:
-    return Place(kind, KINDS[kind](f"{os.environ[KINDS[kind].root_variable]}/{name}"))
+    return Place(kind, _KINDS[kind](f"{os.environ[_KINDS[kind].root_variable]}/{name}"))
 
 
 @cache
@@ -117,4 +119,4 @@ def _warm(folder: Path) -> None:
 @cache
 def _connect(kind: str) -> None:
     """Send one request, since a client sets itself up in its first, which is no part of any workload."""
-    compat.get(KINDS[kind](os.environ[KINDS[kind].root_variable]).store(read_only=True), "nothing")
+    compat.get(_KINDS[kind](os.environ[_KINDS[kind].root_variable]).store(read_only=True), "nothing")
