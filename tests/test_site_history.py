@@ -121,7 +121,7 @@ def test_slight_findings_keep_their_size_and_leave_room_for_large_ones(html, bro
 def test_search_and_keys_lead_from_the_heat_map_to_a_failure(html, browser):
     browser.open(html / "index.html", "#workloads")
     assert len(browser.texts(".heat [data-label]")) > 200
-    browser.one("[data-view=workloads] input").send_keys(" TREEOPEN  local")
+    browser.one("[data-view=workloads] input").send_keys(" TREEOPEN.time  local")
     browser.wait(lambda: browser.texts(".heat [data-label]") == ["TreeOpen.time_tree('local')"])
     shared = urlsplit(browser.driver.current_url).fragment
     browser.open(html / "index.html", f"#{shared}")
