@@ -42,7 +42,7 @@ class Stopwatch:
 
 
 def resident_bytes() -> int:
-    """Of this process, its workers, the link and MinIO together."""
+    """Of this process, its workers, the proxy and MinIO together."""
     total = 0
     for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
         with suppress(psutil.NoSuchProcess):
@@ -63,12 +63,12 @@ def main(size: str = "small", day: str = "2026-12") -> None:
         workspace = Workspace(Path(folder))
         ResultsFolder(workspace.results).save_benchmarks(benchmarks)
         start = time.perf_counter()
-        sitting = pool.submit(Run(workspace, request, stopwatch).run)
-        while not sitting.done():
+        run = pool.submit(Run(workspace, request, stopwatch).run)
+        while not run.done():
             peak = max(peak, resident_bytes())
             time.sleep(0.25)
         wall = time.perf_counter() - start
-    failed = sum(cell.status == "failed" for cell in sitting.result())
+    failed = sum(result.status == "failed" for result in run.result())
     print(f"{day}, {len(workloads)} {size} workloads, {failed} failed")
     print(f"wall {wall:.0f} s, timed {stopwatch.timed / wall:.0%}, peak memory {peak / 1e9:.1f} GB")
 

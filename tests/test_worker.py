@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tracemalloc
 from contextlib import closing
+from multiprocessing.shared_memory import SharedMemory
 
 import psutil
 import pytest
@@ -66,6 +67,16 @@ def test_a_workers_whole_tree_ends_when_the_host_is_killed(tmp_path, how):
         tree = [psutil.Process(pid) for pid in json.loads(process.stdout.readline())]
         process.kill()
     wait_until(lambda: all(map(is_gone, tree)), "the tree's end")
+
+
+def test_a_killed_worker_leaves_no_shared_memory(tmp_path):
+    create = (
+        "__import__('multiprocessing.shared_memory').shared_memory.SharedMemory(create=True, size=1).name"
+    )
+    with closing(worker(tmp_path)) as one:
+        name = value(one, create)
+    with pytest.raises(FileNotFoundError):
+        SharedMemory(name)
 
 
 def test_only_the_ends_of_a_workers_output_are_kept(tmp_path):

@@ -62,30 +62,30 @@ def run(
             for folder in set(map(workspace.results_of, locks)):
                 ResultsFolder(folder).save_benchmarks(benchmarks)
             request = RunRequest(locks, workloads, machine_name, network, force, rounds, samples)
-            sitting = Run(workspace, request, display)
+            this_run = Run(workspace, request, display)
             try:
-                cells = sitting.run()
+                results = this_run.run()
             except KeyboardInterrupt:
                 raise StoppedError(
                     "interrupted; what was recorded is kept, and `run` goes on from there."
                 ) from None
-    if cells:
-        click.echo(f"{table(cells)}\n\nmachine {machine_name}; {network}; medians")
-    if split := _split_curves(cells):
+    if results:
+        click.echo(f"{table(results)}\n\nmachine {machine_name}; {network}; medians")
+    if split := _split_curves(results):
         terminal.say(
             f"note: {split} of these workloads span several runs, which the front page draws apart; "
             "--force measures them in one."
         )
-    problems = [str(error) for error in sitting.unbuilt.values()]
-    if failed := sum(cell.status == "failed" for cell in cells):
-        problems.append(f"{failed} of {len(cells)} results failed; `chunkmark export` has the messages.")
+    problems = [str(error) for error in this_run.unbuilt.values()]
+    if failed := sum(result.status == "failed" for result in results):
+        problems.append(f"{failed} of {len(results)} results failed; `chunkmark export` has the messages.")
     if problems:
         raise ChunkmarkError(" ".join(problems))
 
 
-def _split_curves(cells: Iterable[StoredResult]) -> int:
-    sittings = defaultdict(set)
-    for cell in cells:
-        if cell.status == "ok" and not cell.label:
-            sittings[cell.workload.label].add(cell.details and cell.details.sitting)
-    return sum(len(found) > 1 for found in sittings.values())
+def _split_curves(results: Iterable[StoredResult]) -> int:
+    runs = defaultdict(set)
+    for result in results:
+        if result.status == "ok" and not result.label:
+            runs[result.workload.label].add(result.details and result.details.sitting)
+    return sum(len(found) > 1 for found in runs.values())

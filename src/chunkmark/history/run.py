@@ -69,11 +69,11 @@ class Run:
         ]
 
     def _read(self) -> dict[Key, StoredResult]:
-        cells = []
+        results = []
         for folder in map(ResultsFolder, set(map(self._workspace.results_of, self._request.locks))):
             folder.machine(self._request.machine)  # if it is corrupt, say so before any work
-            cells += folder.read(self._request.machine)
-        return {(c.identity, c.workload.label): c for c in cells if c.network == self._request.network}
+            results += folder.read(self._request.machine)
+        return {(c.identity, c.workload.label): c for c in results if c.network == self._request.network}
 
     def _keys(self) -> list[Key]:
         return [(lock.identity, w.label) for w in self._request.workloads for lock in self._request.locks]
@@ -98,8 +98,8 @@ class Run:
         for lock in self._request.locks:
             self._save(lock, final=True)
         self._journal.end()
-        cells = self._read()
-        return [cells[key] for key in self._keys() if key in cells]
+        results = self._read()
+        return [results[key] for key in self._keys() if key in results]
 
     @property
     def name(self) -> str:
@@ -111,29 +111,29 @@ class Run:
 
     def _describe(self, key: Key) -> str:
         """Text that changes whenever the recorded result does. It is empty if there is none."""
-        cell = self._recorded.get(key)
-        return f"{cell.details and cell.details.sitting} {cell.status} {cell.value}" if cell else ""
+        result = self._recorded.get(key)
+        return f"{result.details and result.details.sitting} {result.status} {result.value}" if result else ""
 
     def _was_measured_since(self, key: Key) -> bool:
         """Whether another run has recorded this result since the interrupted run began."""
-        cell = self._recorded.get(key)
-        if cell is None or (cell.details and cell.details.sitting == self._journal.name):
+        result = self._recorded.get(key)
+        if result is None or (result.details and result.details.sitting == self._journal.name):
             return False
         return self._describe(key) != self._journal.due[key]
 
     def _is_settled(self, key: Key) -> bool:
-        cell = self._recorded.get(key)  # the stack `current` can change while its pins stay the same
-        return cell is not None and cell.is_settled and cell.label != "current"
+        result = self._recorded.get(key)  # the stack `current` can change while its pins stay the same
+        return result is not None and result.is_settled and result.label != "current"
 
     def _refuse_mixing(self, missing: Iterable[Key]) -> None:
         replaced = set(missing)
         labels = {label for _, label in replaced}
-        for key, cell in self._recorded.items():
+        for key, result in self._recorded.items():
             stays = key[1] in labels and key not in replaced
-            if stays and cell.details and cell.details.conditions != self._conditions:
+            if stays and result.details and result.details.conditions != self._conditions:
                 raise InputError(
-                    f"the machine {cell.machine!r} has {cell.workload.label} from {cell.details.cores} "
-                    f"cores of {cell.details.cpu}, but this is {self._conditions.cores} of "
+                    f"the machine {result.machine!r} has {result.workload.label} from {result.details.cores} "
+                    f"cores of {result.details.cpu}, but this is {self._conditions.cores} of "
                     f"{self._conditions.cpu}: "
                     "choose another --machine, or measure all its snapshots again with --force."
                 )

@@ -1,4 +1,4 @@
-"""The link's process: a TCP relay that delays, paces and counts.
+"""The proxy's process: a TCP relay that delays, paces and counts.
 
 The whole round trip is added on the way to the server. Bytes in flight overlap, as on a real wire, so a
 large body pays the delay once; a PUT that waits for `100 Continue` pays it twice. Opening a connection
@@ -24,7 +24,7 @@ _BACKLOG = 1024
 
 @dataclass
 class Wire:
-    """One direction of the link, which all connections share."""
+    """One direction of the network, which all connections share."""
 
     delay: float
     bytes_a_second: float
@@ -156,7 +156,7 @@ class Relay:
         """Answer each line with the totals so far.
 
         The line `undelayed` also waives the delay, for work that is only counted. The waiver ends with its
-        connection, so a guest that dies cannot leave the link fast.
+        connection, so a guest that dies cannot leave the delay switched off.
         """
         waivers = 0
         try:

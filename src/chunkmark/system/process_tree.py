@@ -7,9 +7,12 @@ inherited the tree's marker variable. The marker finds a daemon that has left bo
 import os
 import signal
 import sys
+import time
 from contextlib import suppress
 
 import psutil
+
+_TRACKER_SECONDS = 5
 
 
 class ProcessTree:
@@ -49,7 +52,23 @@ class ProcessTree:
 
     def kill(self) -> None:
         self.pause()  # a stopped process cannot start another, or leave an orphan that we have not seen
-        _signal(set(self._members.values()), signal.SIGKILL)
+        members = set(self._members.values())
+        trackers = set(filter(_is_resource_tracker, members))
+        _signal(members - trackers, signal.SIGKILL)
+        _signal(trackers, signal.SIGCONT)
+        deadline = time.monotonic() + _TRACKER_SECONDS
+        while any(map(_is_alive, trackers)) and time.monotonic() < deadline:
+            time.sleep(0.005)
+        _signal(trackers, signal.SIGKILL)
+
+
+def _is_resource_tracker(process: psutil.Process) -> bool:
+    """Python's tracker removes the semaphores and shared memory of the others once they are dead,
+    and exits.
+    """
+    with suppress(psutil.Error):
+        return any("multiprocessing.resource_tracker" in word for word in process.cmdline())
+    return False
 
 
 def _is_alive(process: psutil.Process) -> bool:

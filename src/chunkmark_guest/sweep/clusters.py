@@ -5,7 +5,6 @@ import os
 import time
 from collections.abc import Callable
 from functools import cached_property
-from multiprocessing import synchronize, util
 from pathlib import Path
 from typing import Any
 
@@ -98,7 +97,6 @@ class OwnCluster(_Distributed):
             scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
         )
         super().__init__(Client(self.cluster))
-        _unlink_semaphores()
 
     def freeze(self) -> None:
         super().freeze()
@@ -107,16 +105,6 @@ class OwnCluster(_Distributed):
     def close(self) -> None:
         self.client.close()
         self.cluster.close()
-
-
-def _unlink_semaphores() -> None:
-    """Remove the names of the workers' semaphores, which the workers have opened by now.
-
-    Python's resource tracker would do that at the end, but it is killed with the rest of our process tree.
-    """
-    for finalizer in list(vars(util)["_finalizer_registry"].values()):
-        if finalizer._callback is vars(synchronize.SemLock)["_cleanup"].__func__:
-            finalizer()
 
 
 class Existing(_Distributed):
