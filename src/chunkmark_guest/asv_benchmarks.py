@@ -14,6 +14,9 @@ import os
 import pickle
 import re
 import sys
+import timeit
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
@@ -24,9 +27,12 @@ from asv_runner import discovery
 from asv_runner._aux import SpecificImporter
 from asv_runner.benchmarks.mark import SkipNotImplemented
 
+from chunkmark_guest import children
+from chunkmark_guest.cpu_clock import CpuClock
 from chunkmark_guest.loop import Message, RestartNeeded
 
 _PACKAGE = "own_benchmarks"
+_SKIPPED = object()
 
 
 @cache
@@ -93,22 +99,58 @@ def needs_own_process(benchmark: Any) -> bool:
     return benchmark.type == "peakmemory" or any(wishes)
 
 
+def runs_in_subprocess(benchmark: Any) -> bool:
+    """A `timeraw_` benchmark returns code, which asv-runner times in a new process."""
+    return type(benchmark).__name__ == "TimerawBenchmark"
+
+
+@contextmanager
+def prepared(benchmark: Any) -> Iterator[Callable[[], object]]:
+    """The benchmark's function, between its setup and its teardown. Raises SkipNotImplemented for a skip."""
+    if benchmark.do_setup():
+        raise SkipNotImplemented
+    arguments = benchmark._build_params()
+    yield lambda: benchmark.func(*arguments)
+    benchmark.do_teardown()
+
+
 def run(benchmark: Any, attributes: Message) -> Message:
     """One round, with `attributes` in place of the benchmark's own. It has no samples if it was skipped."""
-    benchmark._attr_sources.insert(0, type("Overrides", (), attributes))
+    timers = (timer for source in benchmark._attr_sources if (timer := getattr(source, "timer", None)))
+    clock = CpuClock(next(timers, timeit.default_timer))
+    benchmark._attr_sources.insert(0, type("Overrides", (), {**attributes, "timer": clock}))
     benchmark._redo_setup_next = False
     try:
-        result = math.nan if benchmark.do_setup() else benchmark.do_run()
+        result = _SKIPPED if benchmark.do_setup() else benchmark.do_run()
     except SkipNotImplemented:
-        result = math.nan
+        result = _SKIPPED
     del benchmark._attr_sources[0]
-    if benchmark.type == "peakmemory" and sys.platform == "linux" and result and not math.isnan(result):
+    if benchmark.type == "peakmemory" and sys.platform == "linux" and result is not _SKIPPED:
         # The figure that asv-runner reads starts at the size of the process that started this one.
         result = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024
     # An error skips the teardown, whose check would hide the cause. The host then replaces this process.
     benchmark.do_teardown()
+    if result is _SKIPPED:
+        return {"samples": []}
     if isinstance(result, dict):
-        return result
-    if result is not None and math.isinf(result):
+        return {"samples": _timing_samples(benchmark, result, clock.intervals), "number": result["number"]}
+    if result is None or math.isnan(result):
+        return {"samples": [], "is_nan": True}
+    if math.isinf(result):
         raise ValueError(f"the value is {result}")
-    return {"samples": [] if result is None or math.isnan(result) else [float(result)]}
+    return {"samples": [{"values": {"time": float(result)}}]}
+
+
+def _timing_samples(benchmark: Any, result: Message, intervals: list[float | None]) -> list[Message]:
+    """Put each wall time together with the CPU time of the same calls. The warm-up's intervals come first."""
+    times, number = result["samples"], result["number"]
+    each = number if benchmark._setups else 1  # with a setup, asv-runner times every call by itself
+    intervals = intervals[-each * len(times) :]
+    samples = []
+    for index, wall in enumerate(times):
+        cpu = [one for one in intervals[index * each : (index + 1) * each] if one is not None]
+        if len(cpu) == each:
+            samples.append({"values": {"time": wall, "cpu-time": sum(cpu) / number}})
+        else:
+            samples.append({"values": {"time": wall}, "missing": {"cpu-time": children.MAY_WORK}})
+    return samples

@@ -10,6 +10,7 @@ import socket
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 _ADDRESS = "CHUNKMARK_LINK_COUNTS"
 
@@ -19,26 +20,35 @@ def is_present() -> bool:
 
 
 @contextmanager
-def _connected() -> Iterator[Callable[[str], Counter[str]]]:
-    """A function that sends one line, and returns the number of requests so far for each HTTP method."""
+def _connected() -> Iterator[Callable[[str], dict[str, Any]]]:
+    """A function that sends one line, and returns the proxy's answer."""
     host, port = os.environ[_ADDRESS].split(":")
     with socket.create_connection((host, int(port))) as connection, connection.makefile() as answers:
 
-        def ask(line: str) -> Counter[str]:
+        def ask(line: str) -> dict[str, Any]:
             connection.sendall(f"{line}\n".encode())
-            return Counter(json.loads(answers.readline())["requests"])
+            return dict(json.loads(answers.readline()))
 
         yield ask
         connection.shutdown(socket.SHUT_WR)
         answers.read()  # returns once the proxy has closed its side, and so delays requests again
 
 
+def totals() -> dict[str, int]:
+    """The `requests` that the proxy has relayed, and its `traffic` in bytes both ways. Zeros without one."""
+    if not is_present():
+        return {"requests": 0, "traffic": 0}
+    with _connected() as ask:
+        answer = ask("")
+    return {
+        "requests": sum(answer["requests"].values()),
+        "traffic": answer["bytes_up"] + answer["bytes_down"],
+    }
+
+
 def requests_so_far() -> int | None:
     """The number of requests that the proxy has relayed, or None without a proxy."""
-    if not is_present():
-        return None
-    with _connected() as ask:
-        return ask("").total()
+    return totals()["requests"] if is_present() else None
 
 
 @contextmanager
@@ -52,6 +62,6 @@ def undelayed() -> Iterator[Counter[str]]:
         yield requests
         return
     with _connected() as ask:
-        before = ask("undelayed")
+        before = Counter(ask("undelayed")["requests"])
         yield requests
-        requests += ask("") - before
+        requests += Counter(ask("")["requests"]) - before

@@ -5,9 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from chunkmark.model.sample import Metric, Sample
+from chunkmark.model.metrics import Metric
+from chunkmark.model.sample import Sample
 
 Status = Literal["ok", "skipped", "failed"]
+
+IS_NAN = "the value is NaN"  # the message of a skip, since that is how asv stores a NaN
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,10 @@ class Outcome:
 
     def values(self, metric: Metric = "time") -> list[float]:
         return [sample.values[metric] for sample in self.samples if metric in sample.values]
+
+    def missing(self) -> dict[Metric, str]:
+        """The metrics that some sample lacks, each with the reason."""
+        return {metric: reason for sample in self.samples for metric, reason in sample.missing.items()}
 
 
 def skip_if_package_absent(outcome: Outcome, absent: Iterable[str]) -> Outcome:

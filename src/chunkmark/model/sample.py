@@ -2,10 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
 
-# `time` is the benchmark's own value. That is its wall time, or what a `track_` benchmark returns.
-Metric = Literal["time", "cpu-time", "calls", "instructions", "memory", "requests", "traffic"]
+from chunkmark.model.metrics import Metric
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ def record(context: RunContext, lock: Lock, task: Task, seconds: float) -> Profi
     """
     side = Side(lock)
     with closing(Runner(context)) as runner:
-        warm_up = runner.measure(side, task, 1, warm_up=False)  # this also checks the workload's values
+        warm_up = runner.burst(side, task)  # this also checks the workload's values
         if warm_up.status != "ok":
             raise NoValueError(lock, warm_up)
         runner.ask(side, task, {"do": "allow_profiler"}, seconds)

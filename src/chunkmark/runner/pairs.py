@@ -2,28 +2,38 @@
 
 import os
 import random
+import statistics
 import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 
+from chunkmark.model.metrics import Metric
+from chunkmark.model.outcome import IS_NAN, Outcome
+from chunkmark.model.sample import Sample
 from chunkmark.runner.context import RunContext
 from chunkmark.runner.runner import NoValueError, Runner, Side
 from chunkmark.runner.tasks import Task, by_module
-from chunkmark.stats.summary import Pair, median_turn
+from chunkmark.stats.summary import median_turn
+
+SamplePair = tuple[Sample, Sample]  # before and after
 
 _TURNS = 3  # of each worker at a timing, after the turn that warms it up
-_MOST_TURNS = 15  # for samples so short that more of them cost next to nothing
 _COLD = 1.2
-_SHORT_SECONDS = 0.05
 _LONG_SECONDS = 0.5  # once a workload's turns have taken this long, another pair tells more than another turn
+# A worker that has just been resumed finds the CPU's caches cold, which can triple the time of a brief call.
+# So its turn is a burst of samples, as many as fit into this time, and the first of several is dropped.
+_BURST_SAMPLES, _BURST_SECONDS = 8, 0.015
 
 
 def measure(
     context: RunContext, sides: Sequence[Side], tasks: Sequence[Task]
-) -> Iterator[tuple[Task, Pair | NoValueError, float]]:
-    """Start a new pair of workers for each module. Yields each task, its two values and the seconds spent."""
+) -> Iterator[tuple[Task, SamplePair | NoValueError, float]]:
+    """Start a new pair of workers for each module.
+
+    Yields each task, its two samples and the seconds spent.
+    """
     sides = [replace(side, slot=slot) for slot, side in enumerate(sides)]
     for module in by_module(tasks):
         with closing(Runner(context)) as runner:
@@ -33,53 +43,63 @@ def measure(
             for task in random.sample(module, len(module)):
                 start = time.monotonic()
                 try:
-                    values: Pair | NoValueError = _pair(runner, sides, task)
+                    samples: SamplePair | NoValueError = _pair(runner, sides, task)
                 except NoValueError as error:
-                    values = error
-                yield task, values, import_seconds + time.monotonic() - start
+                    samples = error
+                yield task, samples, import_seconds + time.monotonic() - start
 
 
 def _any_core() -> int | None:
-    """The core on which both samples of a turn start.
-
-    Cores differ in speed, and a process stays on its own.
-    """
+    """The core on which both workers start a turn. Cores differ in speed, and a process tends to stay put."""
     return random.choice(sorted(os.sched_getaffinity(0))) if sys.platform == "linux" else None
 
 
-def _turn(runner: Runner, sides: Sequence[Side], task: Task) -> Pair:
-    """One sample from each side, in random order.
-
-    If one is skipped the other still runs, since it may fail.
-    """
-    core = _any_core()
-    outcomes = {
-        at: runner.measure(sides[at], task, 1, warm_up=False, core=core) for at in random.sample((0, 1), 2)
-    }
+def _turn(runner: Runner, sides: Sequence[Side], task: Task) -> SamplePair:
+    """A sample from each side, in random order. If one is skipped the other still runs, since it may fail."""
+    core, order = _any_core(), random.sample((0, 1), 2)
+    outcomes = {at: runner.burst(sides[at], task, _BURST_SAMPLES, _BURST_SECONDS, core) for at in order}
+    if outcomes[0].status == "ok" and outcomes[1].message == IS_NAN:
+        was = f"{IS_NAN}, but it is {outcomes[0].values()[0]:g} in {sides[0].lock.name}"
+        outcomes[1] = Outcome("failed", message=was)
     for status in ("failed", "skipped"):
         for at in (0, 1):
             if outcomes[at].status == status:
                 raise NoValueError(sides[at].lock, outcomes[at])
-    return outcomes[0].values()[0], outcomes[1].values()[0]
+    return _warm_sample(outcomes[0]), _warm_sample(outcomes[1])
 
 
-def _pair(runner: Runner, sides: Sequence[Side], task: Task) -> Pair:
+def _warm_sample(burst: Outcome) -> Sample:
+    warm, missing = replace(burst, samples=burst.samples[1:] or burst.samples), burst.missing()
+    metrics = [metric for metric in burst.samples[0].values if metric not in missing]
+    return Sample({metric: statistics.median(warm.values(metric)) for metric in metrics}, missing)
+
+
+def _pair(runner: Runner, sides: Sequence[Side], task: Task) -> SamplePair:
     first = _turn(runner, sides, task)
-    needs_no_warming = task.workload.benchmark.get("warmup_time") == 0 and min(first) > _LONG_SECONDS
-    if not task.workload.is_timed or needs_no_warming:
+    is_long = min(sample.values["time"] for sample in first) > _LONG_SECONDS
+    if not task.workload.is_timed or (is_long and task.workload.benchmark.get("warmup_time") == 0):
         return first
     turns, start = [], time.monotonic()
-    while True:
+    while len(turns) < _TURNS:
         turns.append(_turn(runner, sides, task))
-        spent = time.monotonic() - start
-        enough = len(turns) >= _TURNS and spent > _SHORT_SECONDS
-        if len(turns) % 2 and (enough or spent > _LONG_SECONDS or len(turns) >= _MOST_TURNS):
-            return median_turn([first, *turns] if _was_warm(first, turns) else turns)
+        if len(turns) == 1 and time.monotonic() - start > _LONG_SECONDS:
+            break
+    return _median_turn([first, *turns] if _was_warm(first, turns) else turns)
 
 
-def _was_warm(first: Pair, later: Sequence[Pair]) -> bool:
+def _was_warm(first: SamplePair, later: Sequence[SamplePair]) -> bool:
     """Whether to keep the first turn, which is a warm-up.
 
-    It is kept only if at least three more follow and it was at most 20% slower than the slowest of them.
+    It is kept only if three more follow and it was at most 20% slower than the slowest of them.
     """
-    return len(later) >= _TURNS and all(first[at] <= _COLD * max(turn[at] for turn in later) for at in (0, 1))
+    slowest = [max(turn[at].values["time"] for turn in later) for at in (0, 1)]
+    return len(later) >= _TURNS and all(first[at].values["time"] <= _COLD * slowest[at] for at in (0, 1))
+
+
+def _median_turn(turns: Sequence[SamplePair]) -> SamplePair:
+    missing = {metric: why for turn in turns for sample in turn for metric, why in sample.missing.items()}
+    before: dict[Metric, float] = {}
+    after: dict[Metric, float] = {}
+    for metric in turns[0][0].values.keys() - missing.keys():
+        before[metric], after[metric] = median_turn([(b.values[metric], a.values[metric]) for b, a in turns])
+    return Sample(before, missing), Sample(after, missing)

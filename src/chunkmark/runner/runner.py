@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from threading import Event
 from typing import Any
 
 from chunkmark.model.lock import Lock
-from chunkmark.model.outcome import Outcome, skip_if_package_absent
+from chunkmark.model.outcome import IS_NAN, Outcome, skip_if_package_absent
+from chunkmark.model.sample import Sample
 from chunkmark.model.workload import is_floor
 from chunkmark.runner.catalogue import IMPORT_SECONDS
 from chunkmark.runner.context import RunContext
@@ -23,6 +25,11 @@ class Side:
     lock: Lock
     variables: Mapping[str, str] = field(default_factory=dict)  # added to its workers' environment
     slot: int = 0
+
+    @property
+    def key(self) -> str:
+        """The same for any two sides that run the same code in the same way."""
+        return " ".join([self.lock.contents, *map("=".join, sorted(self.variables.items()))])
 
 
 class NoValueError(Exception):
@@ -41,8 +48,11 @@ class Runner:
     processes behind, such as a Dask cluster.
     """
 
-    def __init__(self, context: RunContext) -> None:
+    def __init__(self, context: RunContext, guest: str = "workloads", cancelled: Event | None = None) -> None:
+        """`guest` is the module of `chunkmark_guest` that the workers run."""
         self._context = context
+        self._guest = guest
+        self._cancelled = cancelled
         self._pool = WorkerPool()
         self._last_task: dict[Worker, Task] = {}
 
@@ -56,12 +66,15 @@ class Runner:
             side, slot = Side(context.stacks.snapshots.fixed(), side.variables), -1
 
         def start() -> Worker:
-            variables = context.variables(task.source) | dict(side.variables)
+            variables, scratch = (
+                context.variables(task.source) | dict(side.variables),
+                context.worker_env.scratch,
+            )
             return Worker.in_stack(
-                context.python(side.lock), "workloads", variables, context.worker_env.scratch
+                context.python(side.lock), self._guest, variables, scratch, self._cancelled
             )
 
-        purpose = (side.lock.contents, side.variables, task.source, task.workload.module)
+        purpose = (side.key, task.source, task.workload.module)
         return self._pool.get(slot, start, purpose)
 
     def import_module(self, sides: Sequence[Side], task: Task) -> None:
@@ -75,30 +88,32 @@ class Runner:
         with ThreadPoolExecutor() as threads:
             list(threads.map(load, [self.worker(side, task) for side in sides]))
 
-    def measure(
-        self,
-        side: Side,
-        task: Task,
-        samples: int | None = None,
-        *,
-        warm_up: bool = True,
-        core: int | None = None,
-    ) -> Outcome:
-        """One round of a workload, as its benchmark asks for it unless `samples` or `warm_up` say otherwise.
+    def measure(self, side: Side, task: Task, samples: int | None = None) -> Outcome:
+        """One round of a workload, as its benchmark asks for it. `samples` overrides their number."""
+        attributes = {"repeat": (samples, samples, 0)} if samples else {}
+        request = {"do": "measure", "attributes": attributes, "core": None}
+        return self.outcome(side, task, request, task.workload.timeout * (samples or 1))
 
-        The samples start on `core`, if one is given, and are free to leave it.
+    def burst(
+        self, side: Side, task: Task, most: int = 1, seconds: float = 0, core: int | None = None
+    ) -> Outcome:
+        """Up to `most` samples with no warm-up, of which none but the first starts after `seconds`.
+
+        They start on `core`, if one is given, and are free to leave it.
         """
-        attributes: dict[str, Any] = {"repeat": (samples, samples, 0)} if samples else {}
-        if not warm_up:
-            attributes |= {"warmup_time": 0, "min_run_count": 1}
+        attributes = {"repeat": (1, most, seconds), "warmup_time": 0, "min_run_count": 1}
         request = {"do": "measure", "attributes": attributes, "core": core}
+        return self.outcome(side, task, request, task.workload.timeout + seconds)
+
+    def outcome(self, side: Side, task: Task, request: Mapping[str, Any], timeout: float) -> Outcome:
+        """The outcome of any request that is answered with samples."""
         try:
-            answer = self.ask(side, task, request, task.workload.timeout * (samples or 1))
+            answer = self.ask(side, task, request, timeout)
         except NoValueError as error:
             return error.outcome
-        return (
-            Outcome.of(answer["samples"], answer.get("number")) if answer["samples"] else Outcome("skipped")
-        )
+        if not answer["samples"]:
+            return Outcome("skipped", message=IS_NAN if answer.get("is_nan") else "")
+        return Outcome("ok", [Sample(**sample) for sample in answer["samples"]], answer.get("number"))
 
     def ask(self, side: Side, task: Task, request: Mapping[str, Any], timeout: float) -> dict[str, Any]:
         """Put a request about a workload to its worker, while all other workers are paused."""

@@ -69,10 +69,17 @@ class Worker:
         self._first_output = self._last_output = b""
 
     @classmethod
-    def in_stack(cls, python: Path, module: str, variables: Mapping[str, str], scratch: Path) -> "Worker":
+    def in_stack(
+        cls,
+        python: Path,
+        module: str,
+        variables: Mapping[str, str],
+        scratch: Path,
+        cancelled: threading.Event | None = None,
+    ) -> "Worker":
         """A worker that runs a module of `chunkmark_guest` with a stack's interpreter."""
         command = [str(python), "-P", "-m", f"chunkmark_guest.{module}"]
-        return cls(command, {**variables, **import_variables(python)}, scratch)
+        return cls(command, {**variables, **import_variables(python)}, scratch, cancelled)
 
     @property
     def pid(self) -> int:

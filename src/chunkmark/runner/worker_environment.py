@@ -65,6 +65,19 @@ class WorkerEnvironment:
     def for_guest(self, inherited: Mapping[str, str] = os.environ) -> dict[str, str]:
         return plain_variables(inherited) | dict(self.variables)
 
+    @contextmanager
+    def private_proxy(self) -> Iterator[dict[str, str]]:
+        """The variables that give one worker a proxy of its own, with no delay.
+
+        Workers that count at the same time must not see each other's requests. A user's bucket has no proxy.
+        """
+        if not self._services:
+            yield {}
+            return
+        server_port = int(self.variables["CHUNKMARK_S3_DIRECT"].rpartition(":")[2])
+        with proxy.connect(server_port, Network(latency_ms=0)) as private:
+            yield _proxy_variables(private)
+
     def portable(self, message: str, benchmarks: Path) -> str:
         """A message without this machine's paths, since messages are published."""
         places = {self.scratch: "<scratch>", cache.root(): "<cache>", benchmarks: benchmarks.name}
@@ -122,13 +135,19 @@ def _private_s3(
         access = {
             "AWS_ACCESS_KEY_ID": s3.access_key,
             "AWS_SECRET_ACCESS_KEY": s3.secret_key,
-            "AWS_ENDPOINT_URL": f"http://{server.LOOPBACK}:{delayed.port}",
             "AWS_REGION": "us-east-1",
             "AWS_DEFAULT_REGION": "us-east-1",
             "AWS_ALLOW_HTTP": "true",
             "NO_PROXY": "*",
             "CHUNKMARK_S3_URL": f"s3://{server.BUCKET}/run",
             "CHUNKMARK_S3_DIRECT": f"http://{server.LOOPBACK}:{s3.port}",
-            "CHUNKMARK_LINK_COUNTS": f"{server.LOOPBACK}:{delayed.counts_port}",
+            **_proxy_variables(delayed),
         }
         yield access, {"MinIO": s3.process, "the proxy": delayed.process}
+
+
+def _proxy_variables(running: proxy.Proxy) -> dict[str, str]:
+    return {
+        "AWS_ENDPOINT_URL": f"http://{server.LOOPBACK}:{running.port}",
+        "CHUNKMARK_LINK_COUNTS": f"{server.LOOPBACK}:{running.counts_port}",
+    }

@@ -1,0 +1,140 @@
+"""The meters that count what one call does: its Python calls, its peak allocation and its requests.
+
+A count that would be too low is left out, with the reason. That happens when a child process may do part of
+the work, or when the call talks to a server that our proxy is not in front of.
+"""
+
+import asyncio
+import concurrent.futures.thread
+import gc
+import itertools
+import os
+import queue
+import selectors
+import sys
+import threading
+import tracemalloc
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from types import CodeType
+from typing import Any
+
+from chunkmark_guest import children, network_meter
+from chunkmark_guest.loop import Message
+
+Function = Callable[[], object]
+Prepared = Callable[[], AbstractContextManager[Function]]  # sets up, yields the function, and tears down
+
+CORES = 2
+
+# How often these modules call anything depends on which thread wins a race, and not on the work done.
+_SCHEDULERS = (
+    *(asyncio.base_events, asyncio.selector_events, asyncio.events, asyncio.futures),
+    *(concurrent.futures._base, concurrent.futures.thread, queue, selectors, threading),
+)
+UNCOUNTED_FILES = frozenset({__file__, *(module.__file__ for module in _SCHEDULERS)})
+MONITORING: Any = getattr(sys, "monitoring", None)  # Python has it from 3.12
+_TOOL = 4  # one of the ids that `sys.monitoring` does not reserve
+
+
+class UnmeasurableError(Exception):
+    """The message says why a count cannot be taken."""
+
+
+def pin_cores() -> None:
+    """Let libraries size their thread pools as on a machine with two cores. Call it before importing them."""
+    for name in ("cpu_count", "process_cpu_count"):
+        if hasattr(os, name):
+            setattr(os, name, lambda: CORES)
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS", "TOKIO_WORKER_THREADS"):
+        os.environ[name] = str(CORES)
+
+
+@contextmanager
+def monitoring(event_name: str, callback: Callable[..., object]) -> Iterator[None]:
+    """Call back at one of `sys.monitoring`'s events in all threads, with the garbage collector off."""
+    monitor = MONITORING
+    event = getattr(monitor.events, event_name)
+    monitor.use_tool_id(_TOOL, "chunkmark")
+    monitor.register_callback(_TOOL, event, callback)
+    was_collecting = gc.isenabled()
+    gc.disable()
+    monitor.set_events(_TOOL, event)
+    try:
+        yield
+    finally:
+        monitor.set_events(_TOOL, 0)
+        monitor.register_callback(_TOOL, event, None)
+        monitor.free_tool_id(_TOOL)
+        if was_collecting:
+            gc.enable()
+
+
+def calls(function: Function) -> int:
+    """The calls that Python code makes in any thread, to Python and to native functions alike."""
+    counter, stop_here = itertools.count(), MONITORING.DISABLE
+
+    def on_call(code: CodeType, offset: int, callee: object, argument: object) -> object:
+        if code.co_filename in UNCOUNTED_FILES:
+            return stop_here
+        next(counter)
+        return None
+
+    with monitoring("CALL", on_call):
+        function()
+    return next(counter)
+
+
+def memory(function: Function) -> int:
+    """The most bytes that were allocated at once. It sees Python's and NumPy's memory, but no other."""
+    gc.collect()
+    tracemalloc.start()
+    try:
+        function()
+        if not tracemalloc.is_tracing():
+            raise UnmeasurableError("the workload uses tracemalloc itself")
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+_METERS: dict[str, Callable[[Function], int]] = {"calls": calls, "memory": memory}
+
+
+def count(prepared: Prepared, metrics: Collection[str]) -> Message:
+    """A sample of these metrics. The caller warms the workload up first, so that no import is counted.
+
+    Each meter in this process slows the code down, and so gets a call of its own. The proxy's counts cost
+    nothing, and are taken during the first of those calls.
+    """
+    values: dict[str, int] = {}
+    missing: dict[str, str] = {}
+    at_proxy = [name for name in network_meter.METRICS if name in metrics]
+
+    def read_proxy(meter: network_meter.NetworkMeter) -> None:
+        if meter.was_bypassed():
+            missing.update(dict.fromkeys(at_proxy, network_meter.BYPASSED))
+        else:
+            values.update({name: value for name, value in meter.read().items() if name in at_proxy})
+        at_proxy.clear()
+
+    if "calls" in metrics and not MONITORING:
+        missing["calls"] = "counting calls needs Python 3.12 or newer"
+    for name in [name for name in _METERS if name in metrics and name not in missing]:
+        with prepared() as function:
+            network, watch = network_meter.NetworkMeter() if at_proxy else None, children.Watch()
+            try:
+                value = _METERS[name](function)
+                if watch.saw_children():
+                    raise UnmeasurableError(children.MAY_WORK)
+                values[name] = value
+            except UnmeasurableError as error:
+                missing[name] = str(error)
+            if network:
+                read_proxy(network)
+    if at_proxy:
+        with prepared() as function:
+            network = network_meter.NetworkMeter()
+            function()
+            read_proxy(network)
+    return {"values": values, "missing": missing}
