@@ -11,7 +11,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from chunkmark.compare.comparison import Rules, compare
+from chunkmark.compare.comparison import compare
+from chunkmark.compare.result import Rules
 from chunkmark.compare.sampler import LiveSampler
 from chunkmark.model.network import Network
 from chunkmark.runner.context import run_context

@@ -3,9 +3,10 @@
 import pytest
 from cost_table import Index, Table, stack, task
 
-from chunkmark.compare.comparison import Rules, compare
+from chunkmark.compare.comparison import compare
 from chunkmark.compare.culprits import CulpritSearch, UnresolvedError
 from chunkmark.compare.judges import PairedJudge
+from chunkmark.compare.result import Rules
 from chunkmark.runner.runner import Side
 
 ENDS = (stack(zarr=0, xarray=0, idna=0), stack(zarr=40, xarray=9, idna=3))
@@ -14,10 +15,10 @@ ENDS = (stack(zarr=0, xarray=0, idna=0), stack(zarr=40, xarray=9, idna=3))
 def culprits(cost, seed=0):
     table, work = Table(lambda name, **releases: cost(**releases), 0.05, seed), task("work.time_read")
     (step,) = compare(table, [Side(lock) for lock in ENDS], [work], Rules())
-    judge = PairedJudge(table, work, Rules(), ENDS[0], step.estimate)
-    found = CulpritSearch(Index(), ENDS, judge.has_step, table.progress).narrow()
+    judge = PairedJudge(table, Rules(), ENDS[0], step)
+    found = CulpritSearch(Index(), ENDS, judge, table.progress).narrow()
     moves = {name: (int(found.before.pins[name]), int(found.after.pins[name])) for name in found.packages}
-    return moves, len({name for _, name in table.measured})
+    return moves, len({name for *_, name in table.timed})
 
 
 @pytest.mark.parametrize("release", [1, 2, 17, 39, 40])

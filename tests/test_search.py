@@ -25,7 +25,7 @@ def test_the_likeliest_package_costs_one_stack():
 
 @given(st.integers(1, 19), st.sets(st.integers(1, 18)))
 def test_bisecting_steps_over_what_is_broken_and_never_guesses(first, broken):
-    without, having = search.bisect(20, lambda place: None if place in broken else place >= first)
+    without, having = search.bisect(20, lambda place, *_: None if place in broken else place >= first)
     assert without == max(set(range(first)) - broken)
     assert having == min(set(range(first, 20)) - broken)
 

@@ -32,7 +32,7 @@ from chunkmark_guest.cpu_clock import CpuClock
 from chunkmark_guest.loop import Message, RestartNeeded
 
 _PACKAGE = "own_benchmarks"
-_SKIPPED = object()
+_SKIPPED: Any = object()
 
 
 @cache

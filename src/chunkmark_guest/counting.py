@@ -8,13 +8,11 @@ from chunkmark_guest.loop import Message
 
 class Requests(workloads.Requests):
     def count(self, workload: Message, metrics: list[str]) -> Message:
-        """One sample of counts, after a call that warms up. There is none if the workload is skipped."""
+        """One sample of counts. There is none if the workload is skipped."""
         benchmark = self._choose(workload)
         if asv_benchmarks.runs_in_subprocess(benchmark):
             return {"samples": [{"values": {}, "missing": dict.fromkeys(metrics, children.MAY_WORK)}]}
         try:
-            with asv_benchmarks.prepared(benchmark) as function:
-                function()
             return {"samples": [meters.count(lambda: asv_benchmarks.prepared(benchmark), metrics)]}
         except SkipNotImplemented:
             return {"samples": []}

@@ -1,7 +1,8 @@
 """The meters that count what one call does: its Python calls, its peak allocation and its requests.
 
 A count that would be too low is left out, with the reason. That happens when a child process may do part of
-the work, or when the call talks to a server that our proxy is not in front of.
+the work, when a library keeps its buffers out of Python's sight, or when the call talks to a server that
+our proxy is not in front of.
 """
 
 import asyncio
@@ -15,8 +16,8 @@ import sys
 import threading
 import tracemalloc
 from collections.abc import Callable, Collection, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from types import CodeType
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from types import BuiltinFunctionType, CodeType, FunctionType
 from typing import Any
 
 from chunkmark_guest import children, network_meter
@@ -34,6 +35,8 @@ _SCHEDULERS = (
 )
 UNCOUNTED_FILES = frozenset({__file__, *(module.__file__ for module in _SCHEDULERS)})
 MONITORING: Any = getattr(sys, "monitoring", None)  # Python has it from 3.12
+# These keep whole chunks in memory that tracemalloc cannot see.
+_NATIVE_ALLOCATORS = frozenset({"icechunk", "obstore", "tensorstore", "zarrs"})
 _TOOL = 4  # one of the ids that `sys.monitoring` does not reserve
 
 
@@ -59,6 +62,7 @@ def monitoring(event_name: str, callback: Callable[..., object]) -> Iterator[Non
     monitor.register_callback(_TOOL, event, callback)
     was_collecting = gc.isenabled()
     gc.disable()
+    monitor.restart_events()
     monitor.set_events(_TOOL, event)
     try:
         yield
@@ -98,11 +102,26 @@ def memory(function: Function) -> int:
         tracemalloc.stop()
 
 
+def warm_up(function: Function) -> set[str]:
+    """Call the function, and return the packages that it called into. Each line is looked at only once."""
+    packages: set[str] = set()
+
+    def on_call(code: CodeType, offset: int, callee: object, argument: object) -> object:
+        if isinstance(callee, FunctionType | BuiltinFunctionType):
+            packages.add(str(callee.__module__).partition(".")[0])
+        packages.add(str(type(argument).__module__).partition(".")[0])  # for a method, this is `self`
+        return MONITORING.DISABLE
+
+    with monitoring("CALL", on_call) if MONITORING else nullcontext():
+        function()
+    return packages if MONITORING else set(sys.modules)
+
+
 _METERS: dict[str, Callable[[Function], int]] = {"calls": calls, "memory": memory}
 
 
 def count(prepared: Prepared, metrics: Collection[str]) -> Message:
-    """A sample of these metrics. The caller warms the workload up first, so that no import is counted.
+    """A sample of these metrics, after a call that warms up, so that no import or first connection counts.
 
     Each meter in this process slows the code down, and so gets a call of its own. The proxy's counts cost
     nothing, and are taken during the first of those calls.
@@ -118,6 +137,10 @@ def count(prepared: Prepared, metrics: Collection[str]) -> Message:
             values.update({name: value for name, value in meter.read().items() if name in at_proxy})
         at_proxy.clear()
 
+    with prepared() as function:
+        native = sorted(warm_up(function) & _NATIVE_ALLOCATORS)
+    if "memory" in metrics and native:
+        missing["memory"] = f"{native[0]} allocates in native code, which tracemalloc cannot see"
     if "calls" in metrics and not MONITORING:
         missing["calls"] = "counting calls needs Python 3.12 or newer"
     for name in [name for name in _METERS if name in metrics and name not in missing]:

@@ -6,8 +6,10 @@ from typing import Any
 import click
 
 from chunkmark.cli import options, terminal
-from chunkmark.compare import report
-from chunkmark.compare.blame import Blame, stacks_of
+from chunkmark.compare import blame_report
+from chunkmark.compare.blame import Blame
+from chunkmark.compare.ranges import stacks_of
+from chunkmark.errors import StoppedError
 from chunkmark.render.markdown import code
 from chunkmark.runner import machine
 from chunkmark.runner.context import run_context
@@ -36,16 +38,20 @@ def blame(workspace: Workspace, /, text: str, repo: str | None, top: int | None,
         locks = stacks_of(stacks, text, repo)
         workspace.root.mkdir(exist_ok=True)  # so that it is locked
         with run_context(workspace, stacks, network, display.step) as context:
-            search = Blame(context, locks, rules)
+            search = Blame(context, locks, rules, display.say)
             tasks = context.tasks(selection, [locks[0], locks[-1]])
-            search.run(tasks, top)
+            try:
+                search.run(tasks, top)
+            except KeyboardInterrupt:
+                left = f"{search.range_left}. " if search.range_left else ""
+                raise StoppedError(f"interrupted: {left}The same command goes on from there.") from None
     remarks = notes(tasks)
     if given["as_json"]:
         found = [finding.as_dict() for finding in search.findings]
         data = {"findings": found, "unresolved": search.unresolved, "notes": remarks}
         click.echo(json.dumps(data, indent=1))
     elif given["markdown"]:
-        text = report.blame_markdown(search.findings, search.unresolved, machine.in_words(network))
+        text = blame_report.blame_markdown(search.findings, search.unresolved, machine.in_words(network))
         click.echo("\n\n".join([text, *map(code, remarks)]))
     else:
-        click.echo("\n\n".join([report.blame_text(search.findings, search.unresolved), *remarks]))
+        click.echo("\n\n".join([blame_report.blame_text(search.findings, search.unresolved), *remarks]))

@@ -6,9 +6,12 @@ import click
 
 from chunkmark.cli import options, terminal
 from chunkmark.compare import comparison as comparing
+from chunkmark.compare import duration
+from chunkmark.compare.counts import Counts
 from chunkmark.compare.report import Comparison
 from chunkmark.compare.sampler import LiveSampler
 from chunkmark.errors import ChunkmarkError
+from chunkmark.results.timings import ResultsFolder
 from chunkmark.runner import machine
 from chunkmark.runner.context import run_context
 from chunkmark.runner.runner import Side
@@ -38,8 +41,17 @@ def compare(workspace: Workspace, /, before: str, after: str, check: bool, **giv
         with run_context(workspace, stacks, network, display.step) as context:
             display.doing("preparing the stacks")
             tasks = context.tasks(selection, locks)
+            for lock in locks:
+                context.python(lock)
+            if len(tasks) >= duration.MANY:
+                display.say(
+                    duration.expected(tasks, ResultsFolder(workspace.suite / "results").read(), rules)
+                )
             display.doing("measuring")
-            results = comparing.compare(LiveSampler(context), [Side(lock) for lock in locks], tasks, rules)
+            sampler = LiveSampler(context)
+            results = comparing.compare(
+                sampler, [Side(lock) for lock in locks], tasks, rules, Counts(sampler)
+            )
     tracked = list(stacks.snapshots.requirements.since)
     report = Comparison(locks[0], locks[1], results, rules.threshold, machine.in_words(network), tracked)
     click.echo(

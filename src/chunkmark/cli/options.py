@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 
 import click
 
-from chunkmark.compare.comparison import Rules
+from chunkmark.compare.result import Rules
 from chunkmark.errors import InputError
+from chunkmark.model.metrics import METRICS, Metric
 from chunkmark.model.network import DEFAULT_LATENCY_MS, Network
 from chunkmark.model.workload import SIZES
 from chunkmark.runner import catalogue
@@ -66,6 +67,12 @@ workload_options = _group(
     s3_options,
 )
 verdict_options = _group(
+    click.option(
+        "--metric",
+        type=click.Choice(list(METRICS), case_sensitive=False),
+        default="time",
+        help="What the verdict is about.",
+    ),
     click.option("--threshold", type=Positive(), default=Rules.threshold * 100, metavar="PERCENT"),
     click.option(
         "--pairs", type=click.IntRange(3, 1000), default=Rules.pairs, help="Most pairs of processes."
@@ -111,7 +118,9 @@ def selection(
     return Selection(catalogue.compile_patterns(bench), size, files, own)
 
 
-def rules(threshold: float, pairs: int, budget: float, as_json: bool, markdown: bool, **_: object) -> Rules:
+def rules(
+    metric: Metric, threshold: float, pairs: int, budget: float, as_json: bool, markdown: bool, **_: object
+) -> Rules:
     if as_json and markdown:
         raise InputError("--json and --markdown exclude each other.")
-    return Rules(threshold / 100, pairs, budget)
+    return Rules(threshold / 100, pairs, budget, metric=metric)

@@ -1,6 +1,8 @@
 """The stacks that a search for culprits can try: other releases and commits, swapped into a known stack."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Protocol
 
 from packaging.version import Version
@@ -26,6 +28,17 @@ class Candidates(Protocol):
     def between(self, package: str, before: Lock, after: Lock) -> list[str]:
         """The pins that lie strictly between a package's versions in two stacks, in order."""
 
+    def forced(self, lock: Lock, versions: Mapping[str, str]) -> Lock:
+        """A stack with these releases and no other change, even if the packages' requirements forbid that."""
+
+    def later(self, package: str, lock: Lock) -> list[str]:
+        """The pins of the releases that came after a stack's version of a package and build on
+        it, in order.
+        """
+
+    def subject(self, pin: str) -> str:
+        """A pin for people: a release's name and version, or a commit's hash and subject."""
+
 
 class IndexCandidates:
     """Releases from the package index, and commits from git."""
@@ -48,6 +61,27 @@ class IndexCandidates:
             tag = self._stacks.repository(end.repository).last_release(end.hash)
             pins += self._commits(tag, end) if tag else []
         return pins
+
+    def forced(self, lock: Lock, versions: Mapping[str, str]) -> Lock:
+        changes = " and ".join(f"{name} {version}" for name, version in versions.items())
+        label = f"{lock.name} with {changes} forced in"
+        return replace(lock, pins={**lock.pins, **versions}, label=label, base=lock.base or lock)
+
+    def later(self, package: str, lock: Lock) -> list[str]:
+        newest = max(index.stable_before(index.releases(package), datetime.now(UTC)))
+        if newest <= Version(lock.pins[package]):
+            return []
+        versions = [*map(Version, index.between(package, lock.pins[package], str(newest))), newest]
+        if (commit := lock.commit) and commit.package == package:
+            containing = self._stacks.repository(commit.repository).releases_containing(commit.hash)
+            versions = [version for version in versions if version in containing]
+        return [f"{package}=={version}" for version in versions]
+
+    def subject(self, pin: str) -> str:
+        if not pin.startswith("git:"):
+            return pin.replace("==", " ")
+        source, _, commit = pin.removeprefix("git:").rpartition("@")
+        return f"{commit[:7]} {self._stacks.repository(source).subject(commit)}"
 
     def _commits(self, start: str, end: Commit) -> list[str]:
         commits = self._stacks.repository(end.repository).between(start, end.hash)

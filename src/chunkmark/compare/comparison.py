@@ -1,46 +1,122 @@
-"""Comparing two stacks: pairs of processes are added until a workload has a verdict or its budget ends."""
+"""Comparing two stacks.
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+Every workload gets its counts and a few pairs of processes. Further pairs go first to the workloads whose
+counts or first timings suggest a change, until they have a verdict or the budget ends.
+"""
 
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from chunkmark.compare.counts import Counts
+from chunkmark.compare.result import Result, Rules
 from chunkmark.compare.sampler import Sampler
+from chunkmark.model.metrics import METRICS, Metric
+from chunkmark.runner.pairs import SamplePair
 from chunkmark.runner.runner import NoValueError, Side
 from chunkmark.runner.tasks import Task
 from chunkmark.stats import verdict
 from chunkmark.stats.summary import Pair
-from chunkmark.stats.verdict import Estimate, Verdict
 
-DEFAULT_SECONDS = 60.0
-
-
-@dataclass(frozen=True)
-class Rules:
-    threshold: float = verdict.DEFAULT_THRESHOLD
-    pairs: int = verdict.DEFAULT_PAIRS  # the budget of each workload, in pairs of processes and in seconds
-    seconds: float = DEFAULT_SECONDS
-    questions: int = 1  # the allowed error is divided among the workloads, but by at least this number
+IsSettled = Callable[[Result], bool | None]
 
 
-@dataclass(frozen=True)
-class Result:
-    task: Task
-    verdict: Verdict
-    estimate: Estimate | None = None
-    message: str = ""
+class _Trial:
+    """The pairs of one workload, and its result as of the last look."""
+
+    def __init__(self, task: Task, rules: Rules, error: float, is_settled: IsSettled | None) -> None:
+        self.task = task
+        self.result = Result(task, "inconclusive", metric=rules.metric)
+        self.is_over = False
+        self._rules = rules
+        self._looks = verdict.looks(rules.pairs)
+        self._error = error
+        self._is_settled = is_settled
+        self._samples: list[SamplePair] = []
+        self._seconds: list[float] = []
+
+    def _pairs(self, metric: Metric) -> list[Pair]:
+        return [(before.values[metric], after.values[metric]) for before, after in self._samples]
+
+    def add(self, samples: SamplePair | NoValueError, seconds: float) -> None:
+        metric = self._rules.metric
+        if isinstance(samples, NoValueError):
+            self.result, self.is_over = Result.without_value(self.task, samples, metric), True
+            return
+        missing = {**self.result.missing, **samples[0].missing, **samples[1].missing}
+        self.result = replace(self.result, missing=missing)
+        if metric in missing:
+            self.result, self.is_over = Result(self.task, "skipped", None, missing[metric], metric), True
+            return
+        self._samples.append(samples)
+        self._seconds.append(seconds)
+        if self.task.workload.is_exact and (exact := verdict.exact(self._pairs(metric))):
+            judged = verdict.judge(exact, self._rules.threshold, last=True)
+            self.result, self.is_over = replace(self.result, verdict=judged, estimate=exact), True
+        elif len(self._samples) in self._looks:
+            self._look()
+
+    def add_counts(self, counts: Mapping[Metric, Result]) -> None:
+        missing = {metric: one.message for metric, one in counts.items() if not one.estimate}
+        measured = {metric: one for metric, one in counts.items() if one.estimate}
+        self.result = replace(self.result, counts=measured, missing={**self.result.missing, **missing})
+
+    def _look(self) -> None:
+        rules, pairs = self._rules, self._pairs(self._rules.metric)
+        found = verdict.estimate(pairs, self._error)
+        # The first pair is not charged, since it may have had to write the test data.
+        is_out_of_time = (
+            self.has_follow_up and sum(self._seconds[1:]) + self.seconds_to_next_look > rules.seconds
+        )
+        last = len(pairs) == self._looks[-1] or is_out_of_time
+        self.result = replace(
+            self.result, verdict=verdict.judge(found, rules.threshold, last), estimate=found
+        )
+        is_settled = self._is_settled(self.result) if self._is_settled else None
+        if is_settled is None:
+            is_hopeless = verdict.is_hopeless(pairs, self._error, rules.threshold, rules.pairs)
+            is_settled = is_hopeless or self.result.verdict != "inconclusive"
+        self.is_over = last or is_settled
+
+    def final(self) -> Result:
+        """The result, judged as at a last look, with the CPU time of the same pairs among its counts."""
+        result, threshold = self.result, self._rules.threshold
+        if not result.estimate:
+            return result
+        result = replace(result, verdict=verdict.judge(result.estimate, threshold, last=True))
+        if not self.task.workload.is_timed or "cpu-time" in result.missing:
+            return result
+        cpu = verdict.estimate(
+            self._pairs("cpu-time")[: result.estimate.pairs if result.estimate else 0], self._error
+        )
+        cpu_time = Result(self.task, verdict.judge(cpu, threshold, last=True), cpu, metric="cpu-time")
+        return replace(result, counts={"cpu-time": cpu_time, **result.counts})
 
     @property
-    def is_change(self) -> bool:
-        return self.verdict in ("better", "worse")
+    def has_follow_up(self) -> bool:
+        return len(self._samples) > self._looks[0]
 
+    @property
+    def is_suspect(self) -> bool:
+        """Whether a count has moved, or the ratio so far is more than half the threshold from 1."""
+        size = abs(verdict.log_ratio(self.result.estimate)) if self.result.estimate else 0
+        return bool(self.result.moved_counts) or size > math.log1p(self._rules.threshold) / 2
 
-@dataclass
-class _Trial:
-    pairs: list[Pair] = field(default_factory=list)
-    seconds: list[float] = field(default_factory=list)
+    def _seconds_until(self, pairs: int) -> float:
+        return self._seconds[-1] * (pairs - len(self._samples))
 
-    def is_out_of_time(self, next_look: int, budget: float) -> bool:
-        # The first pair is not charged, since it may have had to write the test data.
-        return sum(self.seconds[1:]) + self.seconds[-1] * (next_look - len(self.pairs)) > budget
+    @property
+    def seconds_to_next_look(self) -> float:
+        return self._seconds_until(
+            next((n for n in self._looks if n > len(self._samples)), len(self._samples))
+        )
+
+    @property
+    def seconds_to_verdict(self) -> float:
+        """A guess from the pairs so far. If no verdict is in sight, it is the time of all remaining pairs."""
+        rules = self._rules
+        needed = verdict.pairs_needed(self._pairs(rules.metric), self._error, rules.threshold, rules.pairs)
+        return self._seconds_until(needed or rules.pairs)
 
 
 def compare(
@@ -48,46 +124,71 @@ def compare(
     sides: Sequence[Side],
     tasks: Sequence[Task],
     rules: Rules,
-    is_settled: Callable[[Estimate], bool] | None = None,
+    counts: Counts | None = None,
+    is_settled: IsSettled | None = None,
 ) -> list[Result]:
-    """Sampling a workload stops at its verdict or, if `is_settled` is given, once that returns True."""
+    """A result for each task, in the metric that the rules name.
+
+    With `counts`, a timing's result has the usual counts beside it. Sampling a workload stops at its verdict,
+    unless `is_settled` answers True or False in place of None.
+    """
+    usable = [task for task in tasks if rules.metric == "time" or task.workload.is_timed]
+    if METRICS[rules.metric].is_count:
+        results = (counts or Counts(sampler)).compare(sides, usable, rules)
+    else:
+        results = _compare_timings(sampler, sides, usable, rules, counts, is_settled)
+    found = {result.task: result for result in results}
+    reason = f"only a timed workload has {METRICS[rules.metric].words}"
+    return [found.get(task) or Result(task, "skipped", None, reason, rules.metric) for task in tasks]
+
+
+def _compare_timings(
+    sampler: Sampler,
+    sides: Sequence[Side],
+    tasks: Sequence[Task],
+    rules: Rules,
+    counts: Counts | None,
+    is_settled: IsSettled | None,
+) -> list[Result]:
     looks = verdict.looks(rules.pairs)
     error = verdict.ERROR / len(looks) / max(len(tasks), rules.questions)
-    trials = {task: _Trial() for task in tasks}
-    results: dict[Task, Result] = {}
+    trials = {task: _Trial(task, rules, error, is_settled) for task in tasks}
 
-    def look(task: Task, trial: _Trial) -> Result | None:
-        count = len(trial.pairs)
-        if task.workload.is_count and (counted := verdict.exact(trial.pairs)):
-            return Result(task, verdict.judge(counted, rules.threshold, last=True), counted)
-        if count not in looks:
-            return None
-        found = verdict.estimate(trial.pairs, error)
-        last = count == looks[-1] or (
-            count > looks[0] and trial.is_out_of_time(looks[looks.index(count) + 1], rules.seconds)
-        )
-        judged = verdict.judge(found, rules.threshold, last)
-        if is_settled:
-            done = is_settled(found)
-        else:
-            hopeless = verdict.is_hopeless(trial.pairs, error, rules.threshold, rules.pairs)
-            done = hopeless or judged != "inconclusive"
-        return Result(task, judged, found) if done or last else None
+    def add_pair(chosen: Sequence[_Trial], purpose: str) -> float:
+        if len(tasks) > 1 and chosen:
+            sampler.progress(f"timing {len(chosen)} of {len(tasks)} workloads, {purpose}")
+        spent = 0.0
+        for task, samples, seconds in sampler.pairs(sides, [t for t in tasks if trials[t] in chosen]):
+            trials[task].add(samples, seconds)
+            spent += seconds
+        return spent
 
-    while unsettled := [task for task in tasks if task not in results]:
-        number = len(trials[unsettled[0]].pairs) + 1
-        if len(tasks) > 1:
-            sampler.progress(
-                f"pair {number} of at most {rules.pairs}: {len(unsettled)} of {len(tasks)} unsettled"
-            )
-        for task, found, seconds in sampler.pairs(sides, unsettled):
-            if isinstance(found, NoValueError):
-                results[task] = Result(
-                    task, "failed" if found.outcome.status == "failed" else "skipped", None, str(found)
-                )
-                continue
-            trials[task].pairs.append(found)
-            trials[task].seconds.append(seconds)
-            if result := look(task, trials[task]):
-                results[task] = result
-    return [results[task] for task in tasks]
+    def unsettled() -> list[_Trial]:
+        return [trial for trial in trials.values() if not trial.is_over]
+
+    for number in range(1, looks[0] + 1):
+        add_pair(unsettled(), f"pair {number} of the first {looks[0]}")
+        if counts and number == 1:  # after the first pair, so that a workload that hangs does so only once
+            timed = [trial.task for trial in unsettled() if trial.task.workload.is_timed]
+            for task, found in counts.beside_time(sides, timed, rules.threshold).items():
+                trials[task].add_counts(found)
+    spent = 0.0
+    while chosen := _worth_a_pair(unsettled(), rules, spent):
+        spent += add_pair(chosen, f"following up, {spent:.0f} s spent on that")
+    return [trial.final() for trial in trials.values()]
+
+
+def _worth_a_pair(unsettled: Sequence[_Trial], rules: Rules, spent: float) -> list[_Trial]:
+    """The workloads that get the next pair: the suspects first, and of those the quickest to settle.
+
+    Suspects share `rules.budgets` budgets. The others go on only while the first budget lasts.
+    """
+    chosen: list[_Trial] = []
+    planned = spent
+    for trial in sorted(unsettled, key=lambda one: (not one.is_suspect, one.seconds_to_verdict)):
+        limit = rules.seconds * (rules.budgets if trial.is_suspect or math.isinf(rules.budgets) else 1)
+        is_only_one = len(unsettled) == 1 and not trial.has_follow_up  # a fourth pair is always allowed
+        if planned + trial.seconds_to_next_look <= limit or is_only_one:
+            chosen.append(trial)
+            planned += min(trial.seconds_to_verdict, rules.seconds)
+    return chosen

@@ -1,37 +1,25 @@
-"""Comparisons and findings as text, Markdown and JSON."""
+"""A comparison as text, Markdown and JSON."""
 
 import json
+import re
 import textwrap
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from chunkmark.compare.comparison import Result
-from chunkmark.model.finding import Finding
+from chunkmark.compare import wording
+from chunkmark.compare.result import Result
 from chunkmark.model.lock import Lock
+from chunkmark.model.metrics import METRICS
+from chunkmark.model.outcome import IS_NAN
 from chunkmark.render.columns import columns
 from chunkmark.render.markdown import code
-from chunkmark.render.units import human
 from chunkmark.runner.tasks import notes
 from chunkmark.stats.verdict import ERROR
 
 _ORDER = ("failed", "worse", "better", "inconclusive", "unchanged", "skipped")
 _COLUMNS = ("workload", "before", "after", "ratio", "interval", "verdict")
-
-
-def _value(value: float, unit: str, exact: bool) -> str:
-    return f"{value:.12g}" + (" B" if unit == "bytes" else "") if exact else human(value, unit)
-
-
-def _factor(ratio: float | None) -> str:
-    if ratio is None:
-        return ""
-    return f"{ratio:.0f}" if 100 <= ratio < 1e6 else f"{ratio:#.3g}"
-
-
-def _version(version: str | None) -> str:
-    return "absent" if version is None else version[:12] if len(version) == 40 else version
 
 
 @dataclass(frozen=True)
@@ -45,14 +33,35 @@ class Comparison:
 
     @property
     def _notes(self) -> list[str]:
-        return notes(result.task for result in self.results)
+        return [*notes(result.task for result in self.results), *self._why_missing()]
+
+    def _why_missing(self) -> list[str]:
+        """One sentence for each reason why some workloads have no value of some metrics."""
+        affected = defaultdict(list)
+        for result in self.results:
+            is_explained = result.verdict == "skipped" and (
+                result.metric != "time" or IS_NAN in result.message
+            )
+            missing = {result.metric: result.message} if is_explained else result.missing
+            for reason in dict.fromkeys(re.sub(r"^skipped in .*?: ", "", text) for text in missing.values()):
+                names = [
+                    METRICS[m].words for m in METRICS if missing.get(m, "").endswith(reason) and m in missing
+                ]
+                affected[", ".join(names), reason].append(result.task.workload.label)
+        sentences = []
+        for (metrics, reason), (first, *others) in affected.items():
+            workloads = f"{first} and {len(others)} more" if others else first
+            sentences.append(f"Not measured for {workloads}: {metrics} ({reason}).")
+        return sentences
 
     def _packages(self) -> list[tuple[str, str | None, str | None]]:
         names = sorted(self.before.differences(self.after), key=lambda name: name not in self.tracked)
         return [(name, self.before.version(name), self.after.version(name)) for name in names]
 
     def _differences(self) -> str:
-        moves = (f"{name} {_version(old)} -> {_version(new)}" for name, old, new in self._packages())
+        moves = (
+            f"{name} {wording.version(old)} -> {wording.version(new)}" for name, old, new in self._packages()
+        )
         return ", ".join(moves) or "none"
 
     def _rows(self) -> list[list[str]]:
@@ -60,18 +69,30 @@ class Comparison:
         for result in sorted(self.results, key=lambda result: _ORDER.index(result.verdict)):
             workload, figures = result.task.workload, [""] * 4
             if found := result.estimate:
-                bounds = "" if found.low is None else f"{_factor(found.low)} to {_factor(found.high)}"
-                values = [_value(value, workload.unit, found.exact) for value in (found.before, found.after)]
-                figures = [*values, _factor(found.ratio), "exact" if found.exact else bounds]
-            rows.append([workload.label, *figures, result.verdict])
+                bounds = (
+                    ""
+                    if found.low is None
+                    else f"{wording.factor(found.low)} to {wording.factor(found.high)}"
+                )
+                values = [
+                    wording.value(value, result.unit, found.exact) for value in (found.before, found.after)
+                ]
+                figures = [*values, wording.factor(found.ratio), "exact" if found.exact else bounds]
+            rows.append([workload.label, *figures, _verdict(result)])
         return rows
 
     def _summary(self) -> str:
         counts = Counter[str](result.verdict for result in self.results)
         tally = ", ".join(f"{counts[word]} {word}" for word in _ORDER if word in counts)
-        return (
-            f"{tally}. Threshold {self.threshold * 100:g}%; all intervals hold together at {1 - ERROR:.0%}."
+        sentences = [f"{tally}."]
+        if unclear := [r for r in self.results if r.verdict == "inconclusive" and r.has_any_verdict]:
+            sentences.append(f"Counts give a verdict on {len(unclear)} of the inconclusive.")
+        if (metric := self.results[0].metric) != "time":
+            sentences.append(f"The values are {METRICS[metric].words}.")
+        sentences.append(
+            f"Threshold {self.threshold * 100:g}%; all intervals hold together at {1 - ERROR:.0%}."
         )
+        return " ".join(sentences)
 
     def _failures(self) -> list[str]:
         return [f"{r.task.workload.label} {r.message}" for r in self.results if r.verdict == "failed"]
@@ -112,62 +133,39 @@ class Comparison:
         return json.dumps(data, indent=1)
 
 
-def _result(result: Result) -> dict[str, Any]:
-    workload = result.task.workload
+def _verdict(result: Result) -> str:
+    """The verdict with the counts that moved, as in "time unclear, 18% more calls"."""
+    moved = [one for one in result.moved_counts if one.metric != result.metric]
+    cpu_time = result.counts.get("cpu-time")
+    if cpu_time and cpu_time.is_change and cpu_time.verdict != result.verdict:
+        moved.append(cpu_time)
+    changes = [
+        wording.count_change(r.metric, r.estimate.before, r.estimate.after) for r in moved if r.estimate
+    ]
+    if result.verdict == "inconclusive" and result.has_any_verdict:
+        return ", ".join([f"{METRICS[result.metric].words} unclear", *(changes or ["calls unchanged"])])
+    return ", ".join([result.verdict, *changes])
+
+
+def _figures(result: Result) -> dict[str, Any]:
     return {
-        "benchmark": workload.name,
-        "params": workload.params,
-        "unit": workload.unit,
+        "unit": result.unit,
         **{
             name: getattr(result.estimate, name, None) for name in ("before", "after", "ratio", "low", "high")
         },
         "verdict": result.verdict,
         **{name: getattr(result.estimate, name, None) for name in ("exact", "pairs")},
-        "message": result.message,
     }
 
 
-def _change(finding: Finding) -> str:
-    """As in "19 us -> 320 us, 16.8x slower (15.9 to 17.6)"."""
-    before, after = (_value(value, finding.unit, finding.exact) for value in finding.values)
-    ratio, low, high = finding.ratio, finding.low, finding.high
-    if not (ratio and low and high) or min(ratio, low) <= 0:
-        return f"{before} -> {after}"
-    words = ("slower", "faster") if finding.unit == "seconds" else ("more", "less")
-    if ratio < 1:
-        ratio, low, high = 1 / ratio, 1 / high, 1 / low
-    bounds = "exact" if finding.exact else f"{_factor(low)} to {_factor(high)}"
-    return f"{before} -> {after}, {_factor(ratio)}x {words[finding.verdict == 'better']} ({bounds})"
-
-
-def cause(finding: Finding) -> str:
-    moves = (f"{c.package} {_version(c.before)} -> {_version(c.after)}" for c in finding.culprits)
-    return " with ".join(moves)
-
-
-def _open_question(entry: Mapping[str, Any]) -> str:
-    place = " to ".join(dict.fromkeys((entry["before"], entry["after"])))
-    return f"{entry['workload']}, {place}: {entry['reason']}"
-
-
-def blame_text(found: Sequence[Finding], unresolved: Sequence[Mapping[str, Any]]) -> str:
-    blocks = [
-        f"{finding.workload}, {finding.before} to {finding.after}\n"
-        f"  {_change(finding)}\n  cause: {cause(finding)}\n  check: {finding.check}"
-        for finding in found
-    ]
-    blocks += [f"unresolved: {_open_question(entry)}" for entry in unresolved]
-    return "\n\n".join(blocks) or "No change was found."
-
-
-def blame_markdown(found: Sequence[Finding], unresolved: Sequence[Mapping[str, Any]], conditions: str) -> str:
-    blocks = [
-        f"### {code(finding.workload)} got {finding.verdict} with {code(cause(finding))}\n\n"
-        f"{_change(finding)}, over {finding.pairs} pairs of processes that differ in that alone. "
-        f"It lies between {code(finding.before)} and {code(finding.after)}. "
-        "To check it with Chunkmark:\n\n" + textwrap.indent(finding.check, "    ", lambda line: True)
-        for finding in found
-    ]
-    if unresolved:
-        blocks += ["### Unresolved", "\n".join(f"- {code(_open_question(entry))}" for entry in unresolved)]
-    return "\n\n".join([*(blocks or ["No change was found."]), f"Measured on {code(conditions)}."])
+def _result(result: Result) -> dict[str, Any]:
+    workload = result.task.workload
+    return {
+        "benchmark": workload.name,
+        "params": workload.params,
+        **_figures(result),
+        "message": result.message,
+        "metric": result.metric,
+        "counts": {metric: _figures(count) for metric, count in result.counts.items()},
+        "missing": dict(result.missing),
+    }

@@ -2,20 +2,21 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import Any, Literal, NamedTuple, Self
 
 from packaging.version import InvalidVersion, Version
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from chunkmark.model.metrics import Metric
 from chunkmark.model.network import Network
 
 # Chunkmark 0.1.0 stored no version with a finding, and every benchmark in its catalogue had this one.
 _FIRST_VERSION = "1"
 
 # A finding is public only if its command is made of these, so that a new option is private by default.
-_PUBLIC_OPTIONS = {"--bench", "--size", "--threshold", "--latency-ms", "--bandwidth-mbps"}
+_PUBLIC_OPTIONS = {"--bench", "--size", "--threshold", "--metric", "--latency-ms", "--bandwidth-mbps"}
 _BUCKET_OPTIONS = {"--s3-url", "--s3-endpoint"}
 _STACK_PART = r"(latest|\d[\d /.-]*|[\w.\[\],-]+==[\w.!]+|git:https://[^@\s]+@[\w./~^-]+)"
 _PUBLIC_STACK = re.compile(rf"{_STACK_PART}(\s*\+\s*{_STACK_PART})*", re.IGNORECASE)
@@ -57,8 +58,20 @@ class PackageChange(BaseModel):
         return before is not None and self.release is not None and self.release < before
 
 
+class Remedy(BaseModel):
+    """What a user can do about a change for the worse."""
+
+    model_config = ConfigDict(frozen=True)
+
+    undone_in: str | None  # the first later release of the culprit that no longer has the change
+    newest_tried: str | None  # the newest of its later releases that could be measured
+    pin: str | None  # a requirement that avoids the change
+    text: str
+
+
 class FindingIdentity(NamedTuple):
     workload: str
+    metric: Metric
     version: str
     source: tuple[str, ...]
     network: Network
@@ -92,6 +105,9 @@ class Finding(BaseModel):
     latency_ms: float
     bandwidth_mbps: float | None
     version: str = _FIRST_VERSION  # the benchmark's version
+    metric: Metric = "time"
+    counts: Mapping[Metric, tuple[float, float]] = {}  # the counts that moved with it, before and after
+    remedy: Remedy | None = None
     s3_url: str | None = None
     s3_endpoint: str | None = None
     follows: str | None = None  # if the nightly blames a commit, the last release before that commit
@@ -111,7 +127,9 @@ class Finding(BaseModel):
     def identity(self) -> FindingIdentity:
         """What two findings share if they are the same change, whenever and wherever it was measured."""
         culprits = frozenset((one.package, one.after, one.is_downgrade) for one in self.culprits)
-        return FindingIdentity(self.workload, self.version, self.source, self.network, self.verdict, culprits)
+        return FindingIdentity(
+            self.workload, self.metric, self.version, self.source, self.network, self.verdict, culprits
+        )
 
     @property
     def network(self) -> Network:

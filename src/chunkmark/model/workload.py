@@ -11,6 +11,11 @@ Benchmark = Mapping[str, Any]  # an entry of asv's benchmarks.json
 
 SIZES = ("small", "full")
 _DEFAULT_TIMEOUT = 600
+# Units of size and time, as people spell them: "bytes", "MB", "GiB", "ms", "seconds", "MB/s".
+_CONTINUOUS_UNIT = re.compile(
+    r"([kmgt]i?|kilo|mega|giga)?(b|bytes?)(/s)?|([mµun]|milli|micro|nano)?(s|secs?|seconds?)|minutes?",
+    re.IGNORECASE,
+)
 
 
 def is_floor(benchmark_name: str) -> bool:
@@ -59,12 +64,14 @@ class Workload:
         return bool(self.benchmark["type"] == "time")
 
     @property
-    def is_count(self) -> bool:
+    def is_exact(self) -> bool:
         """Whether the value is exact, so that any difference is a change.
 
         A `track_` benchmark whose value varies sets `exact = False`.
         """
-        measured = self.benchmark["type"] in ("time", "memory", "peakmemory") or self.unit == "seconds"
+        measured = self.benchmark["type"] in ("time", "memory", "peakmemory") or bool(
+            _CONTINUOUS_UNIT.fullmatch(self.unit.strip())
+        )
         return not measured and bool(self.benchmark.get("exact", True))
 
     @property

@@ -1,16 +1,18 @@
 """The second stage: each job measures in a copy of the checkout, and writes its output for `store`."""
 
 import json
+import math
 import re
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Protocol
 
-from chunkmark.compare import report
+from chunkmark.compare import blame_report
 from chunkmark.compare.blame import Blame
-from chunkmark.compare.comparison import Rules, compare
+from chunkmark.compare.comparison import compare
+from chunkmark.compare.result import Rules
 from chunkmark.compare.sampler import LiveSampler
 from chunkmark.conformance import recording
 from chunkmark.conformance.report import totals
@@ -130,7 +132,7 @@ class JobRunner:
             finally:  # a job that runs out of time still hands over what it has found
                 found = [self._found(stacks, finding) for finding in search.findings]
                 self.night.put(job, ComparisonOutput(findings=found, unblamed=unblamed))
-        return report.blame_markdown(search.findings, search.unresolved, machine.in_words(_NETWORK))
+        return blame_report.blame_markdown(search.findings, search.unresolved, machine.in_words(_NETWORK))
 
     def _found(self, stacks: Stacks, finding: Finding) -> CheckedFinding:
         follows = None
@@ -173,7 +175,7 @@ def _confirmed_again(context: RunContext, search: Blame, ends: tuple[Lock, Lock]
     """
     reasons = {step.task: reason for step, reason in search.unblamed if step.verdict == "worse"}
     results = compare(
-        LiveSampler(context), list(map(Side, ends)), list(reasons), replace(Rules(), questions=10)
+        LiveSampler(context), list(map(Side, ends)), list(reasons), Rules(questions=10, budgets=math.inf)
     )
     return [
         UnblamedRegression(

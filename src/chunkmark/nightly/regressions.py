@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from chunkmark.compare import report
+from chunkmark.compare import blame_report
 from chunkmark.model.finding import Finding
 from chunkmark.model.lock import Lock
 from chunkmark.model.workload import Workload
@@ -100,7 +100,7 @@ def _what(entries: Sequence[Finding | UnblamedRegression]) -> str:
 def _blamed(found: Sequence[Finding]) -> tuple[str, str]:
     rows = found[:_MOST_SHOWN]
     runners = " and ".join(sorted({f"{finding.cores} cores of {finding.cpu}" for finding in found}))
-    return f"Regression with {report.cause(rows[0])}: {_what(found)}", report.blame_markdown(
+    return f"Regression with {blame_report.cause(rows[0])}: {_what(found)}", blame_report.blame_markdown(
         rows, [], runners
     )
 

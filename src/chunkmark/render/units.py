@@ -7,9 +7,13 @@ _SCALES = {
 
 
 def human(value: float, unit: str) -> str:
-    """Three significant digits, except for requests, which are exact."""
+    """Three significant digits, except for counts of requests, calls and instructions, which are
+    written out.
+    """
     if unit == "requests":
         return f"{value:.0f}"
+    if unit in ("calls", "instructions"):
+        return f"{value:,.0f}"
     rounded = float(f"{value:.3g}")
     for scale, symbol in _SCALES.get(unit, ()):
         if abs(rounded) >= scale:

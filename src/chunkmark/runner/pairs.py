@@ -79,7 +79,8 @@ def _pair(runner: Runner, sides: Sequence[Side], task: Task) -> SamplePair:
     is_long = min(sample.values["time"] for sample in first) > _LONG_SECONDS
     if not task.workload.is_timed or (is_long and task.workload.benchmark.get("warmup_time") == 0):
         return first
-    turns, start = [], time.monotonic()
+    turns: list[SamplePair] = []
+    start = time.monotonic()
     while len(turns) < _TURNS:
         turns.append(_turn(runner, sides, task))
         if len(turns) == 1 and time.monotonic() - start > _LONG_SECONDS:

@@ -37,7 +37,7 @@ class NoValueError(Exception):
 
     def __init__(self, lock: Lock, outcome: Outcome) -> None:
         super().__init__(f"{outcome.status} in {lock.name}: {outcome.message}".removesuffix(": "))
-        self.outcome = outcome
+        self.lock, self.outcome = lock, outcome
 
 
 class Runner:

@@ -76,12 +76,12 @@ class WorkloadCurve:
 
     @property
     def threshold(self) -> float:
-        return COUNT_THRESHOLD if self.workload.is_count else THRESHOLD
+        return COUNT_THRESHOLD if self.workload.is_exact else THRESHOLD
 
     @property
     def window(self) -> int:
         """How many months make a level. A count has no noise to smooth."""
-        return 1 if self.workload.is_count else WINDOW
+        return 1 if self.workload.is_exact else WINDOW
 
     @cached_property
     def noise(self) -> float:

@@ -97,6 +97,18 @@ class Repository:
                 return git("-C", self._path, "describe", "--tags", "--abbrev=0", *stable, f"{commit}^")
         return None
 
+    def releases_containing(self, commit: str) -> set[Version]:
+        """The versions of the package whose tags have this commit in their history."""
+        package = self._package(commit)
+        tags = git("-C", self._path, "tag", "--no-column", "--contains", commit).split()
+        return {version for tag in tags if (version := tagged_version(tag, package))}
+
+    def subject(self, commit: str) -> str:
+        """The first line of a commit's message, without any control characters for the terminal."""
+        return "".join(
+            filter(str.isprintable, git("-C", self._path, "show", "--no-patch", "--format=%s", commit))
+        )
+
     def _version_tags(self, commit: str) -> dict[str, Version]:
         """The tags in a commit's history that name a version of the package at the repository's root."""
         package = self._package(commit)

@@ -28,18 +28,19 @@ def needed(candidates: Sequence[str], shows: Callable[[list[str]], bool]) -> lis
     return found
 
 
-def bisect(count: int, shows: Callable[[int], bool | None]) -> tuple[int, int]:
+def bisect(count: int, shows: Callable[[int, int, int], bool | None]) -> tuple[int, int]:
     """The last position known to lack a change and the first known to have it.
 
-    Position 0 must lack it and the last must have it. A position that answers None is stepped over, so the
-    two that are returned need not be neighbours.
+    Position 0 must lack it and the last must have it. `shows` gets a position, and the two that enclose what
+    is left of the search. A position that answers None is stepped over, so the two that are returned need not
+    be neighbours.
     """
     last_without, first_with, unusable = 0, count - 1, set()
     while positions := [
         position for position in range(last_without + 1, first_with) if position not in unusable
     ]:
         position = positions[len(positions) // 2]
-        if (answer := shows(position)) is None:
+        if (answer := shows(position, last_without, first_with)) is None:
             unusable.add(position)
         elif answer:
             first_with = position

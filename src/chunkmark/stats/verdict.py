@@ -12,6 +12,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from chunkmark.stats.summary import Pair
+
 Verdict = Literal["better", "worse", "unchanged", "inconclusive", "skipped", "failed"]
 
 ERROR = 0.05  # the chance that any interval of a comparison misses its true ratio
@@ -43,7 +45,7 @@ def looks(most_pairs: int) -> list[int]:
     return [*(pairs for pairs in _LOOKS if pairs < most_pairs), most_pairs]
 
 
-def exact(pairs: Sequence[tuple[float, float]]) -> Estimate | None:
+def exact(pairs: Sequence[Pair]) -> Estimate | None:
     """The estimate of a value that was the same in every pair. None if it varied."""
     if len(pairs) < COUNT_PAIRS or len(set(pairs)) > 1:
         return None
@@ -52,18 +54,22 @@ def exact(pairs: Sequence[tuple[float, float]]) -> Estimate | None:
     return Estimate(before, after, ratio, ratio, len(pairs), exact=True)
 
 
-def _half_width(pairs: int, error: float) -> float:
-    """Half an interval's width, in standard deviations of one pair."""
+def _quantile(freedom: int, error: float) -> float:
     from scipy.special import stdtrit  # slow to import
 
-    return float(stdtrit(pairs - 1, 1 - error / 2)) / math.sqrt(pairs)
+    return float(stdtrit(freedom, 1 - error / 2))
 
 
-def _log_ratios(pairs: Sequence[tuple[float, float]]) -> list[float]:
+def _half_width(pairs: int, error: float) -> float:
+    """Half an interval's width, in standard deviations of one pair."""
+    return _quantile(pairs - 1, error) / math.sqrt(pairs)
+
+
+def _log_ratios(pairs: Sequence[Pair]) -> list[float]:
     return [math.log(after / before) for before, after in pairs]
 
 
-def is_hopeless(pairs: Sequence[tuple[float, float]], error: float, threshold: float, most: int) -> bool:
+def is_hopeless(pairs: Sequence[Pair], error: float, threshold: float, most: int) -> bool:
     """Whether even `most` pairs are unlikely to give a verdict. Giving up cannot cause a false one."""
     if len(pairs) < _FEWEST_TO_GIVE_UP or min(map(min, pairs)) <= 0:
         return False
@@ -74,7 +80,7 @@ def is_hopeless(pairs: Sequence[tuple[float, float]], error: float, threshold: f
     return not may_be_a_change and size + margin > limit
 
 
-def estimate(pairs: Sequence[tuple[float, float]], error: float) -> Estimate:
+def estimate(pairs: Sequence[Pair], error: float) -> Estimate:
     """`error` is the chance that this one interval may miss."""
     befores, afters = zip(*pairs, strict=True)
     half_width = _half_width(len(pairs), error)
@@ -89,6 +95,53 @@ def estimate(pairs: Sequence[tuple[float, float]], error: float) -> Estimate:
         return exact(pairs) or Estimate(before, after, None, None, len(pairs))
     margin = half_width * statistics.stdev(a - b for b, a in pairs)
     return Estimate(before, after, (after - margin) / before, (after + margin) / before, len(pairs))
+
+
+def estimate_unpaired(befores: Sequence[float], afters: Sequence[float], error: float) -> Estimate:
+    """For counts, which do not drift and so need no pairing: Student's interval for two samples.
+
+    With a single value on each side there is no interval.
+    """
+    size, freedom = min(len(befores), len(afters)), len(befores) + len(afters) - 2
+    is_positive = min(*befores, *afters) > 0
+    sides = [[math.log(one) if is_positive else one for one in side] for side in (befores, afters)]
+    before, after = (
+        side[0]
+        if len(set(side)) == 1
+        else statistics.geometric_mean(side)
+        if is_positive
+        else statistics.fmean(side)
+        for side in (befores, afters)
+    )
+    if not freedom or not before:
+        return Estimate(before, after, None, None, size)
+    pooled = sum(statistics.pvariance(side) * len(side) for side in sides) / freedom
+    margin = _quantile(freedom, error) * math.sqrt(pooled * (1 / len(befores) + 1 / len(afters)))
+    if not is_positive:
+        return Estimate(before, after, (after - margin) / before, (after + margin) / before, size)
+    factor = math.exp(min(margin, _WIDEST_LOG))
+    return Estimate(before, after, after / before / factor, after / before * factor, size)
+
+
+def log_ratio(found: Estimate) -> float:
+    """The signed size of a change. Beside a zero, which has no logarithm, the difference plus one is used."""
+    if min(found.before, found.after) > 0:
+        return math.log(found.after / found.before)
+    return math.copysign(math.log1p(abs(found.after - found.before)), found.after - found.before)
+
+
+def pairs_needed(pairs: Sequence[Pair], error: float, threshold: float, most: int) -> int | None:
+    """The look at which there would be a verdict if the ratio and the scatter stayed as they are, if any."""
+    if min(map(min, pairs)) <= 0:
+        return most
+    logs = _log_ratios(pairs)
+    mean, scatter = statistics.fmean(logs), statistics.stdev(logs)
+    for look in (look for look in looks(most) if look > len(pairs)):
+        margin = min(_half_width(look, error) * scatter, _WIDEST_LOG)
+        expected = Estimate(1, math.exp(mean), math.exp(mean - margin), math.exp(mean + margin), look)
+        if judge(expected, threshold, last=look == most) != "inconclusive":
+            return look
+    return None
 
 
 def judge(found: Estimate, threshold: float, last: bool) -> Verdict:
