@@ -22,6 +22,7 @@ from chunkmark.workspace import Workspace
 @click.command()
 @click.argument("text", metavar="RANGE")
 @options.workload_options
+@options.with_option
 @options.verdict_options
 @click.option("--repo", metavar="PATH_OR_URL", help="Take RANGE as two revisions of this repository.")
 @click.option("--top", type=click.IntRange(1), metavar="N", help="Follow up only the N largest steps.")
@@ -33,7 +34,7 @@ def blame(workspace: Workspace, /, text: str, repo: str | None, top: int | None,
     """
     network, selection, rules = options.network(**given), options.selection(**given), options.rules(**given)
     with terminal.display() as display:
-        stacks = Stacks(Snapshots(workspace), display.say)
+        stacks = Stacks(Snapshots(workspace), display.say, given["extras"])
         display.doing("resolving the stacks")
         locks = stacks_of(stacks, text, repo)
         workspace.root.mkdir(exist_ok=True)  # so that it is locked

@@ -24,6 +24,7 @@ from chunkmark.workspace import Workspace
 @click.argument("before", metavar="STACK")
 @click.argument("after", metavar="STACK")
 @options.workload_options
+@options.with_option
 @options.verdict_options
 @click.option("--check", is_flag=True, help="Exit with status 1 if a workload got worse.")
 @click.pass_obj
@@ -35,7 +36,7 @@ def compare(workspace: Workspace, /, before: str, after: str, check: bool, **giv
     """
     network, selection, rules = options.network(**given), options.selection(**given), options.rules(**given)
     with terminal.display() as display:
-        stacks = Stacks(Snapshots(workspace), display.say)
+        stacks = Stacks(Snapshots(workspace), display.say, given["extras"])
         display.doing("resolving the stacks")
         locks = [stacks.get(before), stacks.get(after)]
         with run_context(workspace, stacks, network, display.step) as context:
@@ -52,8 +53,9 @@ def compare(workspace: Workspace, /, before: str, after: str, check: bool, **giv
             results = comparing.compare(
                 sampler, [Side(lock) for lock in locks], tasks, rules, Counts(sampler)
             )
-    tracked = list(stacks.snapshots.requirements.since)
-    report = Comparison(locks[0], locks[1], results, rules.threshold, machine.in_words(network), tracked)
+    report = Comparison(
+        locks[0], locks[1], results, rules.threshold, machine.in_words(network), stacks.tracked
+    )
     click.echo(
         report.json() if given["as_json"] else report.markdown() if given["markdown"] else report.text()
     )

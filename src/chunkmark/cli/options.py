@@ -66,6 +66,13 @@ workload_options = _group(
     click.option("--sample-mb", type=Positive(), help="The most of it to load.  [default: 1000, or less]"),
     s3_options,
 )
+with_option = click.option(
+    "--with",
+    "extras",
+    metavar="PACKAGE",
+    multiple=True,
+    help="Add this package's newest release of each stack's date; may be repeated.",
+)
 verdict_options = _group(
     click.option(
         "--metric",

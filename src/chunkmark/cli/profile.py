@@ -25,6 +25,7 @@ from chunkmark.workspace import Workspace
 @click.argument("first", metavar="STACK")
 @click.argument("second", metavar="[STACK]", required=False)
 @options.workload_options
+@options.with_option
 @click.option("--seconds", type=options.Positive(), default=5.0, help="How long to record each workload.")
 @click.pass_obj
 def profile(workspace: Workspace, /, first: str, second: str | None, seconds: float, **given: Any) -> None:
@@ -37,7 +38,7 @@ def profile(workspace: Workspace, /, first: str, second: str | None, seconds: fl
         raise InputError("say what to profile, with --bench, --file or --dataset.")
     blocks, failures = [], []
     with terminal.display() as display:
-        stacks = Stacks(Snapshots(workspace), display.say)
+        stacks = Stacks(Snapshots(workspace), display.say, given["extras"])
         locks = [stacks.get(name) for name in (first, second) if name is not None]
         with run_context(workspace, stacks, network, display.step) as context:
             tasks = context.tasks(selection, locks)

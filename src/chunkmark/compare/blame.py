@@ -109,9 +109,9 @@ class Blame:
         ]
 
     def _recorded(self, tasks: Sequence[Task]) -> dict[Task, Curve]:
-        results = (
-            ResultsFolder(self._context.workspace.results).read() if self._rules.metric == "time" else []
-        )
+        # Extras may have held packages back, so the history need not be that of these stacks.
+        is_recorded = self._rules.metric == "time" and not self._context.stacks.extras
+        results = ResultsFolder(self._context.workspace.results).read() if is_recorded else []
         recorded = recorded_curves(results, self._locks, self._context.network)
         return {
             task: [result.value for result in found]
@@ -172,7 +172,7 @@ class Blame:
         )
         workload, found = check.task.workload, check.estimate
         assert found
-        options = [*check.task.arguments, *network.arguments]
+        options = [*check.task.arguments, *self._context.stacks.arguments, *network.arguments]
         options += [] if rules.threshold == Rules.threshold else ["--threshold", f"{rules.threshold * 100:g}"]
         options += [] if rules.metric == Rules.metric else ["--metric", rules.metric]
         return Finding(

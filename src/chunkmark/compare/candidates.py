@@ -45,7 +45,7 @@ class IndexCandidates:
 
     def __init__(self, stacks: Stacks) -> None:
         self._stacks = stacks
-        self.tracked = list(stacks.snapshots.requirements.since)
+        self.tracked = stacks.tracked
 
     def changed(self, lock: Lock, pins: Mapping[str, str]) -> Lock:
         return self._stacks.changed(lock, pins)

@@ -3,6 +3,7 @@
 from chunkmark.errors import InputError
 from chunkmark.model.lock import Lock
 from chunkmark.stacks import dates, names
+from chunkmark.stacks.extras import NotReleasedError
 from chunkmark.stacks.names import Stacks
 
 
@@ -18,8 +19,8 @@ def stacks_of(stacks: Stacks, text: str, repository: str | None) -> list[Lock]:
         day = stacks.repository(repository).date(start)
         first, last = (stacks.get(f"{day}+git:{repository}@{commit[:12]}") for commit in (start, end))
     else:
-        first = stacks.get(sides[0] or str(dates.FIRST))
         last = stacks.get(sides[1] or str(dates.today().replace(day=1)))
+        first = _first(stacks, sides[0] or str(dates.FIRST), last)
     if first.contents == last.contents:
         raise InputError(f"both ends of {text} are the same stack.")
     if not (first.is_snapshot and last.is_snapshot):
@@ -28,3 +29,16 @@ def stacks_of(stacks: Stacks, text: str, repository: str | None) -> list[Lock]:
         raise InputError(f"the range {first.date}..{last.date} is reversed: write {last.date}..{first.date}.")
     inner = (day for day in dates.months(first.date, last.date) if first.date < day < last.date)
     return [first, *map(stacks.snapshot, inner), last]
+
+
+def _first(stacks: Stacks, text: str, last: Lock) -> Lock:
+    """The start of a range.
+
+    A range of months starts no earlier than the first release of an extra package.
+    """
+    try:
+        return stacks.get(text)
+    except NotReleasedError as error:
+        if not (last.is_snapshot and error.lock.is_snapshot):
+            raise
+        return stacks.snapshots_of([*dates.months(error.lock.date, last.date), last.date])[0]

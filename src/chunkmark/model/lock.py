@@ -22,6 +22,8 @@ class Commit:
 class Lock:
     date: date
     pins: Mapping[str, str]
+    # By package, the version that it would otherwise have and the reason, as in "3.0.8: anndata needs
+    # zarr<3".
     held_back: Mapping[str, str] = field(default_factory=dict, compare=False)
     # A snapshot has none of the next five fields.
     label: str = ""
@@ -30,6 +32,9 @@ class Lock:
     commit: Commit | None = None  # installed in place of its package's pin
     is_current: bool = False  # the environment that Chunkmark itself runs in
     python: str = DEFAULT_PYTHON
+    # The version of each package that `--with` asked for. `pins` has them too, with their dependencies.
+    extras: Mapping[str, str] = field(default_factory=dict)
+    without_extras: "Lock | None" = None  # for a snapshot with extras, the snapshot as `envs/` has it
 
     @property
     def name(self) -> str:
@@ -63,8 +68,11 @@ class Lock:
     def identity(self) -> str:
         """The hash that asv takes for a commit's.
 
-        Results are stored under it, so a snapshot's must depend only on its date, pins and Python.
+        Results are stored under it, so a snapshot's must depend only on its date, pins and Python. Extras
+        lie on top of a snapshot, and do not change it.
         """
+        if self.is_snapshot and self.without_extras:
+            return self.without_extras.identity
         return self._digest(self.name)
 
     @cached_property

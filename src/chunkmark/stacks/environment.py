@@ -32,9 +32,10 @@ def build(lock: Lock, requirements: Requirements) -> Path:
         cache.empty(path)
         try:
             uv.call("venv", "--allow-existing", "--python", programs.python(lock.python), path)
-            if lock.base and lock.base.python == lock.python and _is_complete(_folder(lock.base), tools):
+            base = lock.base or lock.without_extras
+            if base and base.python == lock.python and _is_complete(_folder(base), tools):
                 packages = f"lib/python{lock.python}/site-packages"
-                _link_files(_folder(lock.base) / packages, path / packages)
+                _link_files(_folder(base) / packages, path / packages)
             # Compile now, or under PYTHONDONTWRITEBYTECODE every process would compile what it imports.
             uv.call(
                 *(
@@ -58,7 +59,8 @@ def _wheel_options(lock: Lock, requirements: Requirements) -> list[str]:
     """A snapshot is installed from wheels, as its users got it. A user's own pins may have no wheels."""
     if not lock.is_snapshot:
         return []
-    wheels = uv.require_wheels(name for name in lock.pins if name not in requirements.sdists)
+    own = (lock.without_extras or lock).pins
+    wheels = uv.require_wheels(name for name in own if name not in requirements.sdists)
     return [*wheels, *(f"--no-binary={name}" for name in requirements.sdists)]
 
 

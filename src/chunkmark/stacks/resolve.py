@@ -83,7 +83,7 @@ def choose(
                 else:
                     chosen[name] = version
                     break
-            held_back.setdefault(name, f"{version}: {_short_reason(reason)}")
+            held_back.setdefault(name, f"{version}: {short_reason(reason)}")
         else:
             if name not in optional:
                 reason = held_back.get(name, "it had no release yet")
@@ -91,7 +91,7 @@ def choose(
     return solved, held_back
 
 
-def _short_reason(reason: str) -> str:
+def short_reason(reason: str) -> str:
     """Shorten uv's explanation of a conflict to its premises, and remove any URLs."""
     reason = re.split(r" and you require|, we can conclude", reason.removeprefix("Because "))[0]
     return re.sub(r"\S+://\S+", "(address)", reason)

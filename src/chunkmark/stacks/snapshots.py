@@ -45,7 +45,7 @@ class Snapshots:
         return self.keep(resolve.snapshot(day, self.requirements))
 
     def keep(self, snapshot: Lock) -> Lock:
-        write_whole(self._own / f"{snapshot.name}.txt", snapshot.text())
+        write_whole(self._own / f"{snapshot.name}.txt", (snapshot.without_extras or snapshot).text())
         return snapshot
 
     def adopt(self, day: date) -> None:

@@ -33,11 +33,23 @@ def exact(wanted: Requirement) -> str | None:
     return next((version for version in pinned if "*" not in version), None)
 
 
-def change(base: Lock, wanted: Sequence[Requirement], requirements: Requirements) -> Pins:
+def markers(python: str) -> dict[str, str]:
+    """What environment markers are evaluated against: this machine, with that Python."""
+    return {"python_version": python, "python_full_version": f"{python}.0"}
+
+
+def change(
+    base: Lock,
+    wanted: Sequence[Requirement],
+    requirements: Requirements,
+    moment: datetime | None = None,
+    ranges: Sequence[Requirement] = (),
+) -> Pins:
     """The base's pins, changed to meet `wanted`.
 
     Other packages move only if they must, and zarr only if it is named. A package that is given by a URL has
-    no pin in the result.
+    no pin in the result. With `moment`, no later upload is used. `ranges` are further requirements, which
+    unlike `wanted` leave a package at the base's version if they can.
     """
     named = set(map(name_of, wanted))
     kept = {name: name for name in base.pins if name not in named}
@@ -49,7 +61,9 @@ def change(base: Lock, wanted: Sequence[Requirement], requirements: Requirements
     for name in optional:  # never older than its first release in any snapshot
         first = index.stable_before(index.releases(name), dates.midnight(requirements.since[name]))[0]
         kept[name] = f"{name}>={min(first, Version(base.pins[name]))}"
-    resolver = _Resolver(base, wanted, requirements)
+    resolver = _Resolver(base, wanted, requirements, ranges)
+    if moment:
+        resolver.moments = [moment]
     with suppress(uv.ConflictError):
         return resolver.solve(list(kept.values()))
     others = [line for name, line in kept.items() if name not in requirements.optional]
@@ -70,8 +84,14 @@ def only(base: Lock, wanted: Sequence[Requirement], requirements: Requirements) 
 
 
 class _Resolver:
-    def __init__(self, base: Lock, wanted: Sequence[Requirement], requirements: Requirements) -> None:
-        self._wanted = wanted
+    def __init__(
+        self,
+        base: Lock,
+        wanted: Sequence[Requirement],
+        requirements: Requirements,
+        ranges: Sequence[Requirement] = (),
+    ) -> None:
+        self._wanted = [*wanted, *ranges]
         self._python = base.python
         self._tracked = list(requirements.since)
         named = set(map(name_of, wanted))
