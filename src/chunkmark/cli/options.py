@@ -14,6 +14,7 @@ from chunkmark.model.network import DEFAULT_LATENCY_MS, Network
 from chunkmark.model.workload import SIZES
 from chunkmark.runner import catalogue
 from chunkmark.runner.dataset import Dataset
+from chunkmark.runner.instructions import instruction_counter
 from chunkmark.runner.tasks import Selection
 from chunkmark.storage import own_bucket
 
@@ -130,4 +131,6 @@ def rules(
 ) -> Rules:
     if as_json and markdown:
         raise InputError("--json and --markdown exclude each other.")
+    if metric == "instructions":
+        instruction_counter()  # if there is none, say so before any stack is built
     return Rules(threshold / 100, pairs, budget, metric=metric)

@@ -23,6 +23,7 @@ from chunkmark.results import findings
 from chunkmark.results.timings import ResultsFolder
 from chunkmark.runner import machine
 from chunkmark.runner.context import RunContext
+from chunkmark.runner.instructions import instruction_counter
 from chunkmark.runner.tasks import Task
 from chunkmark.stacks import dates
 from chunkmark.stacks.environment import BuildError
@@ -90,6 +91,7 @@ class Blame:
             [task.arguments for task in tasks],
             network.variables,
             asdict(machine.conditions(network)),
+            self._rules.metric == "instructions" and instruction_counter().name,
         ]
 
     def _suspects(self, sampler: Sampler, attribution: Attribution, tasks: Sequence[Task]) -> list[Suspect]:

@@ -48,8 +48,15 @@ class Runner:
     processes behind, such as a Dask cluster.
     """
 
-    def __init__(self, context: RunContext, guest: str = "workloads", cancelled: Event | None = None) -> None:
-        """`guest` is the module of `chunkmark_guest` that the workers run."""
+    def __init__(
+        self,
+        context: RunContext,
+        guest: str = "workloads",
+        cancelled: Event | None = None,
+        launcher: Sequence[str] = (),
+    ) -> None:
+        """`guest` is the module of `chunkmark_guest` that the workers run, and `launcher` starts Python."""
+        self._launcher = launcher
         self._context = context
         self._guest = guest
         self._cancelled = cancelled
@@ -71,7 +78,7 @@ class Runner:
                 context.worker_env.scratch,
             )
             return Worker.in_stack(
-                context.python(side.lock), self._guest, variables, scratch, self._cancelled
+                context.python(side.lock), self._guest, variables, scratch, self._cancelled, self._launcher
             )
 
         purpose = (side.key, task.source, task.workload.module)

@@ -76,9 +76,10 @@ class Worker:
         variables: Mapping[str, str],
         scratch: Path,
         cancelled: threading.Event | None = None,
+        launcher: Sequence[str] = (),
     ) -> "Worker":
-        """A worker that runs a module of `chunkmark_guest` with a stack's interpreter."""
-        command = [str(python), "-P", "-m", f"chunkmark_guest.{module}"]
+        """A worker that runs a module of `chunkmark_guest` with a stack's interpreter, under `launcher`."""
+        command = [*launcher, str(python), "-P", "-m", f"chunkmark_guest.{module}"]
         return cls(command, {**variables, **import_variables(python)}, scratch, cancelled)
 
     @property
