@@ -27,6 +27,7 @@ READ, WRITE = "indexing.Small.time_read", "indexing.Iterate.time_iterate"
 CHANGES = next(job for job, chosen in plan.compared(OFFERED).items() if BY_LABEL[READ] in chosen)
 CURVES = "curves-loaders-small"
 ONE, TWO = "1" * 40, "2" * 40
+REMEDY = {"undone_in": None, "newest_tried": "3.4.2", "pin": "zarr<3.0.0", "text": "pin zarr<3.0.0."}
 
 
 def test_every_workload_has_one_group_and_every_small_one_is_compared():
@@ -60,6 +61,7 @@ def finding(label=READ, old="2.18.4", new="3.0.0", package="zarr", **fields):
         **{"before": "2025-01-01", "after": "2025-02-01", "verdict": "worse", "values": [1, 2]},
         **{"ratio": 2, "low": 1.9, "high": 2.1, "exact": False, "pairs": 6, "found": "2025-02-01"},
         **{"cpu": "a CPU", "cores": 4, "latency_ms": 30, "bandwidth_mbps": None},
+        **{"metric": "time", "counts": {"calls": [10, 20]}, "remedy": REMEDY},
         "culprits": [{"package": package, "from": old, "to": new}],
         "check": f"chunkmark compare 2025-01-01 2025-01-01+zarr==3.0.0 --bench '{workload.pattern}'",
     } | fields
@@ -68,7 +70,7 @@ def finding(label=READ, old="2.18.4", new="3.0.0", package="zarr", **fields):
 def sound_night():
     points = [
         {"stack": stack.identity, "workload": w.label, "version": w.benchmark["version"], "status": "ok"}
-        | {"samples": [1.0, 2.0, 4.0], "number": 1, "message": "", "rounds": 3}
+        | {"samples": [1.0, 2.0, 4.0], "number": 1, "message": "", "rounds": 3, "cpu_seconds": 1.5}
         for stack in (BASELINE, FEBRUARY)
         for w in groups.split(OFFERED)[CURVES]
     ]
@@ -108,6 +110,7 @@ def test_a_sound_night_is_stored_and_an_earlier_one_cannot_cut_its_curves(store)
         ("2025-01-01", 2.0, 4),
         ("2025-02-01", 2.0, 4),
     }
+    assert {c.value_of("cpu-time") for c in ResultsFolder(store.checkout.results).read()} == {1.5}
     assert [one.as_dict() for one in findings.read(store.checkout.results)] == [finding(shared=True)]
     before, earlier = contents(store.checkout.root), sound_night()
     earlier["plan"] |= {"day": "2025-01-20", "months": [], "jobs": [CURVES]}
@@ -174,6 +177,9 @@ EVIL = "chunkmark compare 2025-01-01 {} --bench '^indexing.Small.time_read$'"
         ((*FOUND, "s3_url"), "s3://theirs", "wrongly"),
         ((*FOUND, "note"), "hello", "Extra inputs"),
         ((*FOUND, "unit"), "bytes", "wrongly"),
+        ((*FOUND, "metric"), "cpu-time", "should be 'time'"),
+        ((*FOUND, "counts"), {"calls": [-1, 2]}, "greater than or equal to 0"),
+        ((*FOUND, "remedy"), REMEDY | {"text": "a\n# title"}, "should match pattern"),
         ((*FOUND, "verdict"), "better", "against its values"),
         ((*FOUND, "low"), None, "both its bounds"),
         ((*FOUND, "cpu"), "a\n# title", "should match pattern"),

@@ -8,7 +8,7 @@ from conftest import contents, is_gone, wait_until
 
 from chunkmark.system import cache
 
-GATE = ("run", "2024-12..2025-02", "--bench", "time_gate")
+GATE = ("run", "2024-12..2025-02", "--bench", "time_gate", "--no-counts")
 
 
 def calls(toy, name):

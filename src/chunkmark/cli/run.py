@@ -1,7 +1,5 @@
 """`chunkmark run`."""
 
-from collections import defaultdict
-from collections.abc import Iterable
 from typing import Any
 
 import click
@@ -9,9 +7,11 @@ import click
 from chunkmark.cli import options, terminal
 from chunkmark.cli.table import table
 from chunkmark.errors import ChunkmarkError, StoppedError
+from chunkmark.history import notes
 from chunkmark.history.run import Run, RunRequest
+from chunkmark.model.metrics import METRICS, USUAL_COUNTS, Metric
 from chunkmark.model.workload import workloads_of
-from chunkmark.results.timings import ResultsFolder, StoredResult
+from chunkmark.results.timings import ResultsFolder
 from chunkmark.runner import catalogue, machine
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
@@ -27,6 +27,14 @@ from chunkmark.workspace import Workspace
 @options.s3_options
 @click.option("--rounds", type=click.IntRange(1, 100), help="Rounds of each timing, in place of its own.")
 @click.option("--samples", type=click.IntRange(1, 1000), help="Samples a round, in place of its own.")
+@click.option(
+    "--metric",
+    "metrics",
+    type=click.Choice(list(METRICS), case_sensitive=False),
+    multiple=True,
+    help="Also record this metric. Only instructions are not recorded by default.",
+)
+@click.option("--no-counts", is_flag=True, help="Take no count but those that --metric names.")
 @click.pass_obj
 def run(
     workspace: Workspace,
@@ -38,6 +46,8 @@ def run(
     force: bool,
     rounds: int | None,
     samples: int | None,
+    metrics: tuple[Metric, ...],
+    no_counts: bool,
     **s3: Any,
 ) -> None:
     """Measure what is not yet recorded.
@@ -48,6 +58,8 @@ def run(
     network = options.network(**s3)
     patterns = catalogue.compile_patterns(bench)
     machine_name = machine.default_name() if machine_name is None else machine.checked_name(machine_name)
+    wanted = {*metrics, *(() if no_counts else USUAL_COUNTS)}
+    counts = [metric for metric, described in METRICS.items() if described.is_count and metric in wanted]
     snapshots = Snapshots(workspace)
     with cache.in_use(), terminal.display() as display:
         display.doing("resolving the stacks")
@@ -61,7 +73,7 @@ def run(
                     snapshots.keep(lock)
             for folder in set(map(workspace.results_of, locks)):
                 ResultsFolder(folder).save_benchmarks(benchmarks)
-            request = RunRequest(locks, workloads, machine_name, network, force, rounds, samples)
+            request = RunRequest(locks, workloads, machine_name, network, force, rounds, samples, counts)
             this_run = Run(workspace, request, display)
             try:
                 results = this_run.run()
@@ -71,21 +83,10 @@ def run(
                 ) from None
     if results:
         click.echo(f"{table(results)}\n\nmachine {machine_name}; {network}; medians")
-    if split := _split_curves(results):
-        terminal.say(
-            f"note: {split} of these workloads span several runs, which the front page draws apart; "
-            "--force measures them in one."
-        )
+    for note in notes.on_results(results, counts):
+        terminal.say(f"note: {note}")
     problems = [str(error) for error in this_run.unbuilt.values()]
     if failed := sum(result.status == "failed" for result in results):
         problems.append(f"{failed} of {len(results)} results failed; `chunkmark export` has the messages.")
     if problems:
         raise ChunkmarkError(" ".join(problems))
-
-
-def _split_curves(results: Iterable[StoredResult]) -> int:
-    runs = defaultdict(set)
-    for result in results:
-        if result.status == "ok" and not result.label:
-            runs[result.workload.label].add(result.details and result.details.sitting)
-    return sum(len(found) > 1 for found in runs.values())

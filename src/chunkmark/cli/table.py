@@ -10,6 +10,8 @@ _STACKS_PER_BLOCK = 6
 
 
 def shown(result: StoredResult) -> str:
+    if result.is_nan:
+        return "NaN"
     return result.status if result.value is None else human(result.value, result.workload.benchmark["unit"])
 
 

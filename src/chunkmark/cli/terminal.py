@@ -73,6 +73,10 @@ class Display:
         text = f"{self._done}/{self._steps}, {left}: {lock.name} {workload.label}"
         self.doing(text, log=measured <= 1 or now - self._logged > _LOG_SECONDS)
 
+    def counted(self, lock: Lock, workload: Workload) -> None:
+        self._done += 1
+        self.measuring(lock, workload)
+
     def measured(self, lock: Lock, workload: Workload, outcome: Outcome, steps: int) -> None:
         self._done += steps
         if outcome.status == "failed":

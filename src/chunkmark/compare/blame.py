@@ -14,7 +14,7 @@ from chunkmark.compare.candidates import IndexCandidates
 from chunkmark.compare.result import Result, Rules
 from chunkmark.compare.resume import ResumingSampler
 from chunkmark.compare.sampler import LiveSampler, Sampler
-from chunkmark.compare.suspects import Suspect, recorded_curves, survey, suspects_in
+from chunkmark.compare.suspects import Suspect, recorded_values, survey, suspects_in
 from chunkmark.errors import InputError
 from chunkmark.model.finding import Finding
 from chunkmark.model.lock import Lock
@@ -111,16 +111,15 @@ class Blame:
         ]
 
     def _recorded(self, tasks: Sequence[Task]) -> dict[Task, Curve]:
-        # Extras may have held packages back, so the history need not be that of these stacks.
-        is_recorded = self._rules.metric == "time" and not self._context.stacks.extras
-        results = ResultsFolder(self._context.workspace.results).read() if is_recorded else []
-        recorded = recorded_curves(results, self._locks, self._context.network)
+        if self._context.stacks.extras:  # they may have held packages back
+            return {}
+        results = ResultsFolder(self._context.workspace.results).read()
+        recorded = recorded_values(results, self._locks, self._context.network, self._rules.metric)
         return {
-            task: [result.value for result in found]
+            task: curve
             for task in tasks
             if task.source.is_catalogue
-            and (found := recorded.get(task.workload.label))
-            and found[0].workload.benchmark["version"] == task.workload.benchmark["version"]
+            and (curve := recorded.get((task.workload.label, task.workload.benchmark["version"])))
         }
 
     def _is_usable(self, lock: Lock, tasks: Sequence[Task]) -> bool:

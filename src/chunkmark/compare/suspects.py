@@ -64,6 +64,31 @@ def recorded_curves(
     }
 
 
+def recorded_values(
+    results: Iterable[StoredResult], locks: Sequence[Lock], network: Network, metric: Metric
+) -> dict[tuple[str, str], Curve]:
+    """The whole recorded curves of a metric, by the workload's label and the benchmark's version.
+
+    A count may come from any machine and run. If a timing lacks the metric, its curve is not whole.
+    """
+    results = [one for one in results if one.status != "ok" or one.value_of(metric) is not None]
+    if METRICS[metric].is_count:
+        by_label: defaultdict[str, dict[str, StoredResult]] = defaultdict(dict)
+        for result in sorted(results, key=lambda one: one.status == "ok"):
+            if result.network == network:
+                by_label[result.workload.label][result.identity] = result
+        whole = [found for found in by_label.values() if all(lock.identity in found for lock in locks)]
+        curves = [[found[lock.identity] for lock in locks] for found in whole]
+    else:
+        curves = list(recorded_curves(results, locks, network).values())
+    return {
+        (curve[0].workload.label, curve[0].workload.benchmark["version"]): [
+            one.value_of(metric) for one in curve
+        ]
+        for curve in curves
+    }
+
+
 def survey(
     sampler: Sampler,
     counts: Counts,

@@ -84,8 +84,19 @@ class Journal:
             file.write(_line(key, outcome))
         self.rounds[key].append(outcome)
 
+    def add_counted(self, key: Key) -> None:
+        """Note that this run has counted a workload. The counts themselves go straight into the results."""
+        self.add(_counting(key), Outcome("ok"))
+
+    def has_counted(self, key: Key) -> bool:
+        return _counting(key) in self.rounds
+
     def end(self) -> None:
         self._path.unlink(missing_ok=True)
+
+
+def _counting(key: Key) -> Key:
+    return f"counts in {key[0]}", key[1]
 
 
 def _line(key: Key, outcome: Outcome) -> str:

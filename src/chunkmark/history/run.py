@@ -1,19 +1,23 @@
-"""One run: measure what is not yet recorded, in shuffled rounds, and save the results along the way."""
+"""One run: measure what is not yet recorded, in shuffled rounds, then count, and save along the way."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Protocol
 
 from chunkmark.errors import InputError
 from chunkmark.history.journal import Journal, Key
 from chunkmark.model.lock import Lock
+from chunkmark.model.metrics import Metric
 from chunkmark.model.network import Network
 from chunkmark.model.outcome import Outcome, combine
-from chunkmark.model.workload import Workload
+from chunkmark.model.workload import Workload, is_floor
+from chunkmark.results.counts import StoredCounts
 from chunkmark.results.timings import ResultsFolder, StoredResult
-from chunkmark.runner import machine, rounds
+from chunkmark.runner import counting, machine, rounds
 from chunkmark.runner.context import RunContext
+from chunkmark.runner.runner import Side
 from chunkmark.runner.tasks import Source, Task
 from chunkmark.runner.worker_environment import start_worker_environment
 from chunkmark.stacks.environment import BuildError
@@ -31,6 +35,7 @@ class RunRequest:
     force: bool = False
     rounds: int | None = None  # these two override what each timing benchmark asks for
     samples: int | None = None
+    counts: Sequence[Metric] = ()  # to take of each timed workload, after all the timings
 
     def rounds_of(self, workload: Workload) -> int:
         own = workload.benchmark.get("rounds")  # only timings have it
@@ -43,6 +48,7 @@ class Observer(Protocol):
     def planned(self, steps: int, done: int) -> None: ...
     def measuring(self, lock: Lock, workload: Workload) -> None: ...
     def measured(self, lock: Lock, workload: Workload, outcome: Outcome, steps: int) -> None: ...
+    def counted(self, lock: Lock, workload: Workload) -> None: ...
 
 
 class Run:
@@ -57,6 +63,7 @@ class Run:
         self._recorded = self._read()
         self._journal = Journal(workspace.state, self._identity())
         self._due: dict[str, list[Workload]] = {}
+        self._held = ExitStack()
         self.unbuilt: dict[str, BuildError] = {}  # by a stack's identity
 
     def _identity(self) -> object:
@@ -88,15 +95,19 @@ class Run:
         if missing or self._journal.due:
             self._refuse_mixing([*missing, *self._journal.due])
             self._journal.begin({key: self._describe(key) for key in missing})
+        elif self._uncounted():
+            self._observer.say("the timings are recorded already, so only their missing counts are taken")
         else:
             self._observer.say("all of this is recorded already; --force measures it again")
         due = set(self._journal.due)
         for lock in self._request.locks:
             self._due[lock.identity] = [w for w in self._request.workloads if (lock.identity, w.label) in due]
-        if built := self._build():
-            self._measure(built)
-        for lock in self._request.locks:
-            self._save(lock, final=True)
+        with self._held:
+            if built := self._build(filter(self._has_rounds_left, self._request.locks)):
+                self._measure(built)
+            for lock in self._request.locks:
+                self._save(lock, final=True)
+            self._count()
         self._journal.end()
         results = self._read()
         return [results[key] for key in self._keys() if key in results]
@@ -142,11 +153,28 @@ class Run:
         done = self._journal.rounds[lock.identity, workload.label]
         return 0 if done and done[-1].status != "ok" else self._request.rounds_of(workload) - len(done)
 
-    def _build(self) -> list[Lock]:
-        """Install every stack that has work left, so that no installing falls between two timings."""
+    def _has_rounds_left(self, lock: Lock) -> bool:
+        return any(self._rounds_left(lock, workload) for workload in self._due[lock.identity])
+
+    @cached_property
+    def _tasks(self) -> list[Task]:
+        source = Source(self._workspace.benchmarks, is_catalogue=True)
+        return [Task(source, workload) for workload in self._request.workloads]
+
+    @cached_property
+    def _context(self) -> RunContext:
+        """The S3 server starts only if there is something to measure."""
+        network, say = self._request.network, self._observer.say
+        worker_env = self._held.enter_context(
+            start_worker_environment(network, self._snapshots.fixed_python())
+        )
+        return RunContext(self._workspace, Stacks(self._snapshots, say), network, worker_env, say)
+
+    def _build(self, locks: Iterable[Lock]) -> list[Lock]:
+        """Install these stacks beforehand, so that no installing falls between two timings."""
         built = []
-        for lock in self._request.locks:
-            if any(self._rounds_left(lock, workload) for workload in self._due[lock.identity]):
+        for lock in locks:
+            if lock.identity not in self.unbuilt:
                 self._observer.building(lock)
                 try:
                     self._snapshots.python(lock)
@@ -160,17 +188,44 @@ class Run:
         due = [(lock, workload) for lock in request.locks for workload in self._due[lock.identity]]
         steps = sum(request.rounds_of(workload) for _, workload in due)
         observer.planned(steps, steps - sum(self._rounds_left(*one) for one in due))
-        source = Source(self._workspace.benchmarks, is_catalogue=True)
-        tasks = [Task(source, workload) for workload in request.workloads]
-        stacks = Stacks(self._snapshots, observer.say)
-        with start_worker_environment(request.network, self._snapshots.fixed_python()) as worker_env:
-            context = RunContext(self._workspace, stacks, request.network, worker_env, observer.say)
-            turns = rounds.turns(
-                context, locks, tasks, lambda task: request.rounds_of(task.workload), self.name
-            )
-            with closing(turns):
-                for turn in turns:
-                    self._take_turn(turn)
+        turns = rounds.turns(
+            self._context, locks, self._tasks, lambda task: request.rounds_of(task.workload), self.name
+        )
+        with closing(turns):
+            for turn in turns:
+                self._take_turn(turn)
+
+    def _uncounted(self) -> list[counting.CountRequest]:
+        """The counts that the recorded timings lack. A floor has none, since no stack changes its code."""
+        request, recorded, due = self._request, self._read(), []
+        for lock in request.locks:
+            for task in self._tasks:
+                key = (lock.identity, task.workload.label)
+                counts = recorded[key].counts if key in recorded else None
+                if counts and task.workload.is_timed and not is_floor(task.workload.name):
+                    again = (request.force or lock.is_current) and not self._journal.has_counted(key)
+                    if metrics := request.counts if again else counts.lacking(request.counts):
+                        due.append(counting.CountRequest(Side(lock), task, metrics))
+        return due
+
+    def _count(self) -> None:
+        """Counting keeps every core busy, so it begins only when the last timing has ended."""
+        due = self._uncounted()
+        self._build({one.side.lock.identity: one.side.lock for one in due}.values())
+        if not (due := [one for one in due if one.side.lock.identity not in self.unbuilt]):
+            return
+        self._journal.begin({})
+        self._observer.say(f"counting {', '.join(self._request.counts)}")
+        self._observer.planned(len(due), 0)
+        with closing(counting.count(self._context, due)) as outcomes:
+            for request, outcome in outcomes:
+                lock, workload = request.side.lock, request.task.workload
+                file = ResultsFolder(self._workspace.results_of(lock)).counts(lock, self._request.network)
+                is_stale = lock.is_current and not self._journal.has_counted((lock.identity, workload.label))
+                earlier = StoredCounts.empty(workload) if is_stale else file.of(workload)
+                file.put(earlier.with_outcome(request.metrics, outcome))
+                self._journal.add_counted((lock.identity, workload.label))
+                self._observer.counted(lock, workload)
 
     def _take_turn(self, turn: rounds.Turn) -> None:
         lock = turn.side.lock

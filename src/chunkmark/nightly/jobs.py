@@ -33,7 +33,7 @@ from chunkmark.nightly.outputs import (
     UnblamedRegression,
 )
 from chunkmark.render.markdown import code
-from chunkmark.results import nightly_curves, records
+from chunkmark.results import nightly_curves, records, sidecar
 from chunkmark.results.nightly_curves import CurvePoint, NightlyCurves
 from chunkmark.results.timings import ResultsFolder
 from chunkmark.runner import catalogue, machine
@@ -92,7 +92,8 @@ class JobRunner:
         labels = {workload.label for workload in listed}
         workloads = [workload for workload in workloads_of(benchmarks) if workload.label in labels]
         locks = planning.locks(workspace, self.plan.day)
-        request = RunRequest(locks, workloads, nightly_curves.MACHINE, _NETWORK)
+        # The job's copy is thrown away and its output has no counts, so none are taken.
+        request = RunRequest(locks, workloads, nightly_curves.MACHINE, _NETWORK, counts=())
         run = Run(workspace, request, self.progress)
         run.run()
         points = []
@@ -165,6 +166,7 @@ def point_of(lock: Lock, workload: Workload, outcome: Outcome, rounds: int) -> C
         number=outcome.number,
         message=outcome.message,
         rounds=rounds,
+        **sidecar.cpu_fields(outcome),
     )
 
 

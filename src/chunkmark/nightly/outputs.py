@@ -6,12 +6,13 @@ module `checks` then decides whether it fits the repository.
 
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
 from chunkmark.errors import InputError
-from chunkmark.model.finding import Finding, PackageChange
+from chunkmark.model.finding import Finding, PackageChange, Remedy
+from chunkmark.model.metrics import Metric
 from chunkmark.results.strict import Amount, Line, Model, Package, StrictModel, VersionText, read
 from chunkmark.system.files import write_whole
 
@@ -37,6 +38,13 @@ class CheckedCulprit(StrictModel, PackageChange):
     after: VersionText | None = Field(validation_alias="to", serialization_alias="to")
 
 
+class CheckedRemedy(StrictModel, Remedy):
+    undone_in: VersionText | None
+    newest_tried: VersionText | None
+    pin: Line | None
+    text: Line
+
+
 class CheckedFinding(Finding):
     """A finding with limits on the fields that `checks` cannot compare with the repository."""
 
@@ -51,6 +59,9 @@ class CheckedFinding(Finding):
     cpu: Line
     cores: int = Field(gt=0, le=4096)
     follows: VersionText | None = None
+    metric: Literal["time"] = "time"  # the nightly's issues and curves are about time
+    counts: dict[Metric, tuple[Amount, Amount]] = Field(default={})
+    remedy: CheckedRemedy | None = None
 
     @model_validator(mode="after")
     def _has_its_ratio_within_bounds(self) -> Self:

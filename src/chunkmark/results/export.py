@@ -6,12 +6,17 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from chunkmark.model.metrics import METRICS
 from chunkmark.render.spreadsheet import inert
 from chunkmark.results.timings import StoredResult
 
 _CONTRACT = ("stack", "date", "machine", "benchmark", "params", "value", "unit", "low", "high", "status")
 _FROM_SIDECAR = ("message", "sitting", "rounds", "rounds_planned", "cpu", "cores")
-COLUMNS = (*_CONTRACT, *_FROM_SIDECAR, "latency_ms", "bandwidth_mbps", "s3_url", "lock")
+_OTHER_METRICS = {described.column: metric for metric, described in METRICS.items() if metric != "time"}
+COLUMNS = (
+    *(*_CONTRACT, *_FROM_SIDECAR, "latency_ms", "bandwidth_mbps", "s3_url", "lock"),
+    *("network", "python", *_OTHER_METRICS, "missing"),
+)
 
 
 def row(result: StoredResult) -> dict[str, Any]:
@@ -31,6 +36,10 @@ def row(result: StoredResult) -> dict[str, Any]:
         "bandwidth_mbps": result.network.bandwidth_mbps,
         "s3_url": result.network.url,
         "lock": result.identity[:8],
+        "network": None if result.network.url else "plain",
+        "python": result.python,
+        **{column: result.value_of(metric) for column, metric in _OTHER_METRICS.items()},
+        "missing": {METRICS[metric].column: reason for metric, reason in result.missing.items()},
     }
 
 
@@ -44,5 +53,6 @@ def as_csv(results: Iterable[StoredResult]) -> str:
     writer.writeheader()
     for fields in map(row, results):
         fields["params"] = json.dumps(fields["params"])
+        fields["missing"] = json.dumps(fields["missing"]) if fields["missing"] else ""
         writer.writerow({name: inert(value) for name, value in fields.items()})
     return text.getvalue()

@@ -41,6 +41,8 @@ class CurvePoint(StrictModel):
     number: Annotated[int, Field(gt=0, lt=2**53)] | None
     message: str = Field(max_length=2000)
     rounds: int = Field(gt=0, le=100)
+    cpu_seconds: Amount | None = None
+    cpu_missing: Line = ""
 
     @model_validator(mode="after")
     def _has_samples_if_ok(self) -> Self:
@@ -103,7 +105,8 @@ def unpack(workspace: Workspace, groups: Iterable[str], catalogued: Iterable[Wor
                 samples = [Sample({"time": value}) for value in point.samples]
                 outcome = Outcome(point.status, samples, point.number, point.message)
                 rounds = {"rounds": point.rounds, "rounds_planned": point.rounds}
-                by_stack[point.stack].append((workload, outcome, facts | rounds))
+                cpu = {"cpu_seconds": point.cpu_seconds, "cpu_missing": point.cpu_missing}
+                by_stack[point.stack].append((workload, outcome, facts | rounds | cpu))
     folder = ResultsFolder(workspace.results)
     locks = [lock for lock in Snapshots(workspace).all() if lock.identity in by_stack]
     for lock in locks:

@@ -1,12 +1,14 @@
 """Sidecars. Each of asv's result files has a `.jsonl` file beside it, for what asv's format cannot hold."""
 
+import statistics
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
 from chunkmark.model.conditions import Conditions
-from chunkmark.model.outcome import Status
+from chunkmark.model.outcome import Outcome, Status
 from chunkmark.results import jsonl
 
 
@@ -28,10 +30,20 @@ class ResultDetails(BaseModel):
     bandwidth_mbps: float | None
     # The value in asv's file when this line was written. If they differ, plain asv has measured it again.
     value: float | None
+    cpu_seconds: float | None = None  # the median CPU time of a call
+    cpu_missing: str = ""  # why a timing has no CPU time
 
     @property
     def conditions(self) -> Conditions:
         return Conditions(self.cpu, self.cores, self.latency_ms, self.bandwidth_mbps)
+
+
+def cpu_fields(outcome: Outcome) -> dict[str, Any]:
+    """The fields for an outcome's CPU time. If any sample lacks it, the others could be too low as well."""
+    if reason := outcome.missing().get("cpu-time"):
+        return {"cpu_missing": reason}
+    seconds = outcome.values("cpu-time")
+    return {"cpu_seconds": float(f"{statistics.median(seconds):.4g}")} if seconds else {}
 
 
 def read(result_file: Path) -> dict[str, ResultDetails]:
@@ -41,4 +53,6 @@ def read(result_file: Path) -> dict[str, ResultDetails]:
 
 def write(result_file: Path, lines: Iterable[ResultDetails]) -> None:
     ordered = sorted(lines, key=lambda line: line.workload)
-    jsonl.write(result_file.with_suffix(".jsonl"), (line.model_dump() for line in ordered))
+    jsonl.write(
+        result_file.with_suffix(".jsonl"), (line.model_dump(exclude_defaults=True) for line in ordered)
+    )

@@ -13,7 +13,7 @@ from typing import Any
 from asv import util
 from asv.results import Results, get_filename
 
-from chunkmark.results import findings, jsonl
+from chunkmark.results import counts, findings, jsonl
 
 _RESULT_NAME = re.compile(r"[0-9a-f]{8}-.+\.json")
 
@@ -62,7 +62,8 @@ def _describes(machine_folder: Path) -> str | None:
 def unread_files(folder: Path) -> Iterator[str]:
     """A warning for each sidecar without a result file, and for each copy of the findings."""
     for path in _visible(folder, "*/????????-*.jsonl"):
-        if _RESULT_NAME.fullmatch(path.name[:-1]) and not path.with_suffix(".json").exists():
+        is_sidecar = _RESULT_NAME.fullmatch(path.name[:-1]) and path.parent.name != counts.FOLDER
+        if is_sidecar and not path.with_suffix(".json").exists():
             yield f"{path} is left out, since its result file, {path.stem}.json, is missing."
     for path in _visible(folder, "findings*.jsonl"):
         if path.name != findings.FILE_NAME:

@@ -21,11 +21,13 @@ from asv.results import Results, get_filename
 from asv.runner import BenchmarkResult
 
 from chunkmark.errors import ChunkmarkError
-from chunkmark.model.lock import Lock
+from chunkmark.model.lock import DEFAULT_PYTHON, Lock
+from chunkmark.model.metrics import Metric
 from chunkmark.model.network import Network
-from chunkmark.model.outcome import Outcome, Status
+from chunkmark.model.outcome import IS_NAN, Outcome, Status
 from chunkmark.model.workload import Benchmark, Workload
 from chunkmark.results import jsonl, sidecar, strays
+from chunkmark.results.counts import CountsFile, StoredCounts
 from chunkmark.results.sidecar import ResultDetails
 from chunkmark.runner import machine
 from chunkmark.system.files import naming, write_whole
@@ -48,10 +50,31 @@ class StoredResult:
     high: float | None
     details: ResultDetails | None  # None for what plain asv measured
     label: str = ""  # the stack's name, unless it is a snapshot
+    python: str = DEFAULT_PYTHON
+    counts: StoredCounts | None = None  # only a timing that is ok has them
 
     @property
     def stack(self) -> str:
         return self.label or self.date.isoformat()
+
+    def value_of(self, metric: Metric) -> float | None:
+        if metric == "time":
+            return self.value
+        if metric == "cpu-time":
+            return self.details.cpu_seconds if self.details else None
+        return self.counts.values.get(metric) if self.counts else None
+
+    @property
+    def missing(self) -> dict[Metric, str]:
+        """The metrics that could not be measured, each with the reason."""
+        reasons = self.counts.missing | self.counts.failed if self.counts else {}
+        if self.details and self.details.cpu_missing:
+            reasons["cpu-time"] = self.details.cpu_missing
+        return reasons
+
+    @property
+    def is_nan(self) -> bool:
+        return self.details is not None and self.details.message == IS_NAN
 
     @property
     def is_settled(self) -> bool:
@@ -111,9 +134,9 @@ class ResultsFolder:
         """Every result that has its benchmark's current version. What never ran is left out."""
         benchmarks, found = self.benchmarks(), list[StoredResult]()
         for path, stored in strays.result_files(self.path, machine_name, self._warn):
-            details = sidecar.read(path)
+            details, counts = sidecar.read(path), CountsFile(path)
             with _reading(path):
-                found += _results_in(stored, details, benchmarks)
+                found += _results_in(stored, details, counts, benchmarks)
                 if _lacks_details(stored, details):
                     self._warn(
                         f"{path}l is missing or incomplete, so its skips have no rows and its other results "
@@ -139,6 +162,9 @@ class ResultsFolder:
                 (target / name).parent.mkdir(exist_ok=True)
                 shutil.copyfile(self.path / name, target / name)
 
+    def counts(self, lock: Lock, network: Network) -> CountsFile:
+        return CountsFile(self.path / get_filename("any", lock.identity, _environment(lock, network)))
+
     def save(
         self,
         lock: Lock,
@@ -153,9 +179,7 @@ class ResultsFolder:
         # The sidecar has the hardware of each result.
         described = self.machine(machine_name) or machine.description(machine_name)
         self.describe(machine_name, described)
-        tagged = {("nobuild", name): value for name, value in network.variables.items()}
-        python = lock.python
-        environment = get_env_name(ENVIRONMENT_TYPE, python, {}, tagged)
+        python, environment = lock.python, _environment(lock, network)
         relative = get_filename(machine_name, lock.identity, environment)
         path = self.path / relative
         params = {**described, "python": python}
@@ -175,6 +199,7 @@ class ResultsFolder:
                 status=outcome.status,
                 message=outcome.message,
                 value=_add(results, workload, outcome),
+                **sidecar.cpu_fields(outcome),
                 **facts,
             )
         with naming(path), tempfile.TemporaryDirectory() as staging:
@@ -184,6 +209,12 @@ class ResultsFolder:
         # line would pass for a finished result of plain asv.
         sidecar.write(path, details.values())
         write_whole(path, text)
+
+
+def _environment(lock: Lock, network: Network) -> str:
+    """asv's name for the environment, which is a part of each result file's name."""
+    tagged = {("nobuild", name): value for name, value in network.variables.items()}
+    return str(get_env_name(ENVIRONMENT_TYPE, lock.python, {}, tagged))
 
 
 def _add(results: Any, workload: Workload, outcome: Outcome) -> float | None:
@@ -221,12 +252,12 @@ def _lacks_details(stored: Any, details: Mapping[str, ResultDetails]) -> bool:
 
 
 def _results_in(
-    stored: Any, lines: Mapping[str, ResultDetails], benchmarks: Mapping[str, Benchmark]
+    stored: Any, lines: Mapping[str, ResultDetails], counts: CountsFile, benchmarks: Mapping[str, Benchmark]
 ) -> Iterator[StoredResult]:
-    """Join one of asv's result files with the lines of its sidecar."""
+    """Join one of asv's result files with the lines of its sidecar, and with its counts."""
     stack = (datetime.fromtimestamp(stored.date / 1000, UTC).date(), stored.commit_hash)
     where = (stored.params["machine"], Network.from_variables(stored.env_vars))
-    label = stored.params.get("stack", "")
+    about = (stored.params.get("stack", ""), stored.params["python"])
     for name in stored.get_result_keys(benchmarks):
         benchmark = benchmarks[name]
         choices = set(itertools.product(*stored.get_result_params(name)))
@@ -240,7 +271,8 @@ def _results_in(
                 line = None
             # asv also stores an unselected workload as skipped, so a skip counts only if the sidecar has it.
             if choice in choices and (line or status != "skipped"):
-                yield StoredResult(*stack, *where, workload, status, value, low, high, line, label)
+                counted = counts.of(workload) if status == "ok" else None
+                yield StoredResult(*stack, *where, workload, status, value, low, high, line, *about, counted)
 
 
 def _figures(

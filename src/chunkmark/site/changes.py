@@ -12,9 +12,10 @@ from functools import partial
 from packaging.version import Version
 
 from chunkmark.model.finding import Finding, PackageChange
+from chunkmark.model.metrics import METRICS, Metric
 from chunkmark.model.network import Network
 from chunkmark.model.workload import is_floor
-from chunkmark.site import words
+from chunkmark.site import metric_curves, words
 from chunkmark.site.curves import THRESHOLD, History, WorkloadCurve
 from chunkmark.site.dating import DatedFinding
 from chunkmark.site.releases import Releases
@@ -42,6 +43,10 @@ class Change:
     def shift(self) -> float:
         """The size of the change as in `steps.signed_size`, which is positive for a regression."""
         return steps.signed_size(self.before, self.after)
+
+    @property
+    def metric(self) -> Metric:
+        return self.finding.metric if self.finding else "time"
 
     @property
     def is_worse(self) -> bool:
@@ -125,11 +130,19 @@ def _explains(finding: Change, step: Change, curve: WorkloadCurve) -> bool:
 
 
 def of_workload(
-    curve: WorkloadCurve | None, dated: Iterable[DatedFinding], network: Network, releases: Releases
+    curve: WorkloadCurve | None,
+    dated: Iterable[DatedFinding],
+    network: Network,
+    releases: Releases,
+    metric: Metric = "time",
 ) -> list[Change]:
-    """The confirmed and suspected changes of one workload, oldest first."""
-    found = [_confirmed(one) for one in dated]
-    if curve:
+    """The changes of one metric of one workload, oldest first. Only steps in time are suspected.
+
+    A finding about another metric says nothing of this one: more calls can be faster.
+    """
+    found = [_confirmed(one) for one in dated if one.finding.metric == metric]
+    curve = curve and metric_curves.curve_of(curve, metric)
+    if curve and metric == "time":
         found += [
             s for s in suspected(curve, network, releases) if not any(_explains(f, s, curve) for f in found)
         ]
@@ -153,10 +166,11 @@ def of_history(
         own = history.curves.get(label)
         curves = [peer.curves[label] for peer in peers if label in peer.curves and peer.curves[label].points]
         longest = max(curves, key=lambda curve: (len(curve.points), max(curve.points)), default=own)
-        changes = of_workload(own, mine, history.network, releases)
-        if mine and longest is not own:
-            judged = of_workload(longest, mine, history.network, releases)
-            changes = [change for change in changes if not change.finding]
-            changes += [replace(change, latest=None) for change in judged if change.finding]
-        found += changes
+        for metric in [m for m in METRICS if m == "time" or any(one.finding.metric == m for one in mine)]:
+            changes = of_workload(own, mine, history.network, releases, metric)
+            if mine and longest is not own:
+                judged = of_workload(longest, mine, history.network, releases, metric)
+                changes = [change for change in changes if not change.finding]
+                changes += [replace(change, latest=None) for change in judged if change.finding]
+            found += changes
     return sorted(found, key=lambda change: -abs(change.shift))

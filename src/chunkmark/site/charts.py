@@ -38,7 +38,8 @@ _WIDE_RANGE = 20  # a workload's own chart starts at 0, unless its values span s
 
 
 def _point(result: StoredResult, name: str, releases: Releases) -> ChartSpec:
-    text = result.status if result.value is None else words.value(result.value, result.workload.unit)
+    absent = "no value" if result.status == "skipped" else result.status
+    text = absent if result.value is None else words.value(result.value, result.workload.unit)
     zarr = releases.pinned(result.date, "zarr") or "unknown"
     return {
         "date": result.date.isoformat(),

@@ -4,8 +4,19 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any
 
+from chunkmark.model.metrics import METRICS
 from chunkmark.render import pages
-from chunkmark.site import addresses, advice, change_groups, changes, charts, headline, table, words
+from chunkmark.site import (
+    addresses,
+    advice,
+    change_groups,
+    changes,
+    charts,
+    headline,
+    metric_curves,
+    table,
+    words,
+)
 from chunkmark.site.curves import COUNT_THRESHOLD, THRESHOLD, History, WorkloadCurve
 from chunkmark.site.dating import DatedFinding
 from chunkmark.site.releases import Releases
@@ -56,14 +67,16 @@ class MachinePages:
 
     @cached_property
     def _facts(self) -> dict[str, Any]:
+        of_time = [change for change in self._changes if change.metric == "time"]
         return {
             "sizes": headline.steps(self._history),
             "headline": headline,
             "panel_chart": partial(charts.panel_chart, releases=self._releases),
             "styles": charts.STYLES,
-            "losses": change_groups.StandingChanges.of(self._changes, is_worse=True),
-            "gains": change_groups.StandingChanges.of(self._changes, is_worse=False),
-            "past": [change for change in self._changes if not change.stands],
+            "losses": change_groups.StandingChanges.of(of_time, is_worse=True),
+            "gains": change_groups.StandingChanges.of(of_time, is_worse=False),
+            "past": [change for change in of_time if not change.stands],
+            "of_other_metrics": [change for change in self._changes if change.metric != "time"],
             "failures": change_groups.failures(self._history),
             "answers": advice.answers(self._history),
             "shades": table.SHADES,
@@ -71,13 +84,16 @@ class MachinePages:
         }
 
     def _workload(self, curve: WorkloadCurve) -> str:
+        own_changes = [change for change in self._changes if change.label == curve.workload.label]
+        shown = {*metric_curves.recorded(curve), *(change.metric for change in own_changes)}
         return self._render(
             "front/workload.html",
             root=_UP,
             folder="",
             views="index.html",
             curve=curve,
-            spec=charts.workload_chart(curve, self._releases),
-            changes=[change for change in self._changes if change.label == curve.workload.label],
+            metrics={metric: metric_curves.curve_of(curve, metric) for metric in METRICS if metric in shown},
+            workload_chart=partial(charts.workload_chart, releases=self._releases),
+            changes=own_changes,
             message=table.message,
         )

@@ -29,7 +29,7 @@ def _heat_cell(curve: WorkloadCurve, day: date, runs: list[Any]) -> dict[str, An
     if not (result := curve.results.get(day)):
         return None
     if result.value is None:
-        note = message(result)[:300] if result.status == "failed" else ""
+        note = message(result)[:300] if result.status == "failed" or result.is_nan else ""
         return {"kind": result.status, "text": result.status, "note": note}
     shown = {
         "value": result.value,

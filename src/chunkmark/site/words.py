@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 
 from chunkmark.model.finding import Finding, PackageChange, is_commit
+from chunkmark.model.metrics import METRICS, Metric
 from chunkmark.model.network import Network
 from chunkmark.render.units import human
 from chunkmark.results.timings import StoredResult
@@ -11,7 +12,7 @@ from chunkmark.results.timings import StoredResult
 TIMES = "\N{MULTIPLICATION SIGN}"
 _SAME = "no change"
 _SLIGHT = 1.15  # below this factor, one decimal is too coarse
-_SINGULARS = {"requests": "request", "copies": "copy"}
+_SINGULARS = {"requests": "request", "copies": "copy", "calls": "call", "instructions": "instruction"}
 
 
 def month(day: date) -> str:
@@ -40,8 +41,10 @@ def factor(ratio: float) -> str:
     return f"{size:.1f}{TIMES}" if size < 9.95 else f"{size:,.0f}{TIMES}"
 
 
-def directions(unit: str) -> tuple[str, str]:
-    """The words for worse and for better."""
+def directions(unit: str, metric: Metric = "time") -> tuple[str, str]:
+    """The words for worse and for better. Only time is ever slower or faster."""
+    if metric != "time" and unit not in _SINGULARS:
+        return f"more {METRICS[metric].words}", f"less {METRICS[metric].words}"
     if unit in _SINGULARS:
         return f"more {unit}", f"fewer {unit}"
     return {"seconds": ("slower", "faster"), "bytes": ("larger", "smaller")}.get(unit, ("higher", "lower"))
@@ -56,7 +59,7 @@ def _percent(ratio: float) -> str:
     return f"{float(f'{abs(ratio - 1) * 100:.2g}'):g}%"
 
 
-def change(before: float, after: float, unit: str, *, is_sure: bool = False) -> str:
+def change(before: float, after: float, unit: str, metric: Metric = "time", *, is_sure: bool = False) -> str:
     """As in "2.0x slower". If either value is zero, there is no factor: "up from 0"."""
     if before == after:
         return _SAME
@@ -65,13 +68,29 @@ def change(before: float, after: float, unit: str, *, is_sure: bool = False) -> 
     ratio = after / before
     is_slight = _magnitude(ratio) < percent_below(unit, is_sure=is_sure)
     size = _percent(ratio) if is_slight else factor(ratio)
-    return _SAME if size == factor(1) else f"{size} {directions(unit)[after < before]}"
+    return _SAME if size == factor(1) else f"{size} {directions(unit, metric)[after < before]}"
 
 
-def since(before: float, after: float, unit: str, day: date) -> str:
+def since(before: float, after: float, unit: str, day: date, metric: Metric = "time") -> str:
     """As in "2.0x slower than in 2025-01"."""
-    text = change(before, after, unit)
+    text = change(before, after, unit, metric)
     return f"{text} {'than in' if text[0].isdigit() else 'since'} {month(day)}"
+
+
+def metric_name(metric: Metric, unit: str) -> str:
+    """As in "CPU time". The value of a `track_` benchmark is named by its unit."""
+    name = unit if metric == "time" and unit != "seconds" else METRICS[metric].words
+    return name[:1].upper() + name[1:]
+
+
+def counts(finding: Finding) -> list[str]:
+    """The counts that moved with a finding, as in "2.0x more requests"."""
+    return [
+        change(*values, METRICS[metric].unit, metric, is_sure=True)
+        if min(values) > 0
+        else f"{METRICS[metric].words} {change(*values, METRICS[metric].unit)}"
+        for metric, values in finding.counts.items()
+    ]
 
 
 def evidence(finding: Finding) -> str:
