@@ -1,4 +1,7 @@
-"""Turning a method into a `track_` benchmark that counts what it does: requests, or memory."""
+"""Turning a method into a `track_` benchmark that counts what it does: requests, or memory.
+
+The benchmark keeps that method as its `operation`, which is what `chunkmark explain` looks at.
+"""
 
 import functools
 import gc
@@ -26,7 +29,7 @@ def requests_of(*params: Sequence[object], only: str | None = None) -> Callable[
                 method(*arguments)
             return requests[only] if only else requests.total()
 
-        vars(counted).update(params=params, unit="requests")
+        vars(counted).update(params=params, unit="requests", operation=method)
         return counted
 
     return decorate
@@ -52,5 +55,5 @@ def peak_of(method: Method, copies_of: int | None = None) -> Tracker:
             tracemalloc.stop()
         return round(peak / copies_of, 2) if copies_of else peak
 
-    vars(traced).update(unit="copies" if copies_of else "bytes", exact=False)
+    vars(traced).update(unit="copies" if copies_of else "bytes", exact=False, operation=method)
     return traced

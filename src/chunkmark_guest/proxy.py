@@ -1,7 +1,8 @@
 """The guest's client for the proxy's request counter.
 
 The proxy answers each line that it is sent with its totals so far, as JSON. The line `undelayed` also makes
-it add no delay for as long as that connection stays open. A user's own bucket has no proxy in front of it.
+it add no delay for as long as that connection stays open, and `log` makes it log each request for that long.
+A user's own bucket has no proxy in front of it.
 """
 
 import json
@@ -65,3 +66,16 @@ def undelayed() -> Iterator[Counter[str]]:
         before = Counter(ask("undelayed")["requests"])
         yield requests
         requests += Counter(ask("")["requests"]) - before
+
+
+@contextmanager
+def logged() -> Iterator[list[dict[str, Any]]]:
+    """Once the block has ended, the list holds the proxy's entry for each of its requests, oldest first."""
+    entries: list[dict[str, Any]] = []
+    if not is_present():
+        yield entries
+        return
+    with _connected() as ask:
+        ask("log")
+        yield entries
+        entries += ask("").get("log", [])

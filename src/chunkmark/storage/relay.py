@@ -2,7 +2,7 @@
 
 The whole round trip is added on the way to the server. Bytes in flight overlap, as on a real wire, so a
 large body pays the delay once; a PUT that waits for `100 Continue` pays it twice. Opening a connection
-is free. Only requests are parsed: answers pass untouched, which keeps the relay cheap.
+is free. Answers are parsed only while a guest asks for a log, which keeps the relay cheap for timings.
 """
 
 import asyncio
@@ -11,11 +11,13 @@ import socket
 import sys
 import time
 from collections import Counter, deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import cast
 
 import httptools
 import uvloop
+
+from chunkmark.storage.request_log import ConnectionLog, Entry
 
 _WINDOW = 1 << 24  # bytes that one connection may have on the wire
 _PACED_SECONDS = 0.02  # under a cap, how far one connection may book the wire ahead of the others
@@ -111,10 +113,19 @@ class End(asyncio.Protocol):
             self.transport.resume_reading()
 
 
+@dataclass
+class Seen:
+    """What all connections have sent: requests by HTTP method, and a log of them while one is asked for."""
+
+    requests: Counter[str] = field(default_factory=Counter)
+    log: list[Entry] | None = None
+
+
 class ClientEnd(End):
-    def __init__(self, wire: Wire, requests: Counter[str]) -> None:
+    def __init__(self, wire: Wire, seen: Seen) -> None:
         super().__init__(wire)
-        self._requests = requests
+        self._seen = seen
+        self.log: ConnectionLog | None = None
         self._parser = httptools.HttpRequestParser(self)
 
     def data_received(self, data: bytes) -> None:
@@ -122,11 +133,26 @@ class ClientEnd(End):
             self._parser.feed_data(data)
         except (httptools.HttpParserError, httptools.HttpParserUpgrade):
             self.transport.abort()  # what cannot be counted must not pass
+            return
+        if (entries := self._seen.log) is None:
+            self.log = None
         else:
-            super().data_received(data)
+            if self.log is None or self.log.entries is not entries:
+                self.log = ConnectionLog(entries)
+            self.log.sent(data)
+        super().data_received(data)
 
     def on_headers_complete(self) -> None:
-        self._requests[self._parser.get_method().decode()] += 1
+        self._seen.requests[self._parser.get_method().decode()] += 1
+
+
+class ServerEnd(End):
+    peer: ClientEnd
+
+    def _hand_over(self, data: bytes) -> None:
+        if self.peer.log:
+            self.peer.log.answered(data)
+        super()._hand_over(data)
 
 
 class Relay:
@@ -134,7 +160,7 @@ class Relay:
         self._server = ("127.0.0.1", server_port)
         self._up = Wire(latency_ms / 1000, bandwidth_mbps * 1e6 / 8)
         self._down = Wire(0, bandwidth_mbps * 1e6 / 8)
-        self._requests: Counter[str] = Counter()
+        self._seen = Seen()
 
     async def serve(self, front: socket.socket, counts: socket.socket) -> None:
         loop = asyncio.get_running_loop()
@@ -146,7 +172,7 @@ class Relay:
 
     async def _join(self, accepted: socket.socket) -> None:
         loop = asyncio.get_running_loop()
-        client, server = ClientEnd(self._up, self._requests), End(self._down)
+        client, server = ClientEnd(self._up, self._seen), ServerEnd(self._down)
         client.peer, server.peer = server, client
         # The server speaks only when spoken to, so it is safe to connect it first.
         await loop.create_connection(lambda: server, *self._server)
@@ -155,18 +181,25 @@ class Relay:
     async def _report(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """Answer each line with the totals so far.
 
-        The line `undelayed` also waives the delay, for work that is only counted. The waiver ends with its
-        connection, so a guest that dies cannot leave the delay switched off.
+        The line `undelayed` also waives the delay, for work that is only counted. The line `log` starts a
+        log of requests, which each later answer includes. Both end with their connection, so a guest that
+        dies cannot leave the delay switched off or the log growing.
         """
         waivers = 0
+        log: list[Entry] | None = None
         try:
             async for line in reader:
                 if line.strip() == b"undelayed":
                     waivers += 1
                     self._up.waivers += 1
+                if line.strip() == b"log":
+                    log = self._seen.log = []
                 carried = {"bytes_up": self._up.carried, "bytes_down": self._down.carried}
-                writer.write(json.dumps({"requests": self._requests, **carried}).encode() + b"\n")
+                answer = {"requests": self._seen.requests, **carried, **({"log": log} if log else {})}
+                writer.write(json.dumps(answer).encode() + b"\n")
         finally:
+            if self._seen.log is log:
+                self._seen.log = None
             self._up.waivers -= waivers
             writer.close()
 

@@ -1,0 +1,44 @@
+"""`chunkmark explain`."""
+
+from typing import Any
+
+import click
+
+from chunkmark.cli import options, terminal
+from chunkmark.errors import ChunkmarkError, InputError
+from chunkmark.explain import explanation
+from chunkmark.explain.report import Report
+from chunkmark.runner.context import run_context
+from chunkmark.stacks.names import Stacks
+from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.workspace import Workspace
+
+
+@click.command()
+@click.argument("before", metavar="STACK")
+@click.argument("after", metavar="STACK")
+@options.workload_options
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, with every request.")
+@click.option("--markdown", is_flag=True, help="Print a report for an issue, with a reproducer.")
+@click.pass_obj
+def explain(
+    workspace: Workspace, /, before: str, after: str, as_json: bool, markdown: bool, **given: Any
+) -> None:
+    """Show what two stacks do differently: their requests, and the functions they call.
+
+    For STACK, see `chunkmark compare --help`.
+    """
+    network, selection = options.network(**given), options.selection(**given)
+    if as_json and markdown:
+        raise InputError("--json and --markdown exclude each other.")
+    if not (selection.patterns or selection.files or selection.dataset):
+        raise InputError("say what to explain, with --bench, --file or --dataset.")
+    with terminal.display() as display:
+        stacks = Stacks(Snapshots(workspace), display.say)
+        old, new = stacks.get(before), stacks.get(after)
+        with run_context(workspace, stacks, network, display.step) as context:
+            found = list(explanation.explain(context, old, new, context.tasks(selection, [old, new])))
+    report = Report(old, new, found, network, list(stacks.snapshots.requirements.since))
+    click.echo(report.json() if as_json else report.markdown() if markdown else report.text())
+    if failed := sum(one.problem is not None and one.problem.status == "failed" for one in found):
+        raise ChunkmarkError(f"{failed} of {len(found)} workloads failed.")

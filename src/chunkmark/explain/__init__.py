@@ -1,0 +1,1 @@
+"""`explain`: what the code of two stacks does differently in one workload."""
