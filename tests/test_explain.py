@@ -20,7 +20,9 @@ def test_a_users_workloads_each_get_what_can_be_said_of_them(user):
     assert after == [*(("GET", f"a/{n}", "bytes=2-5", 206) for n in range(3)), ("LIST", "a/", None, 200)]
     assert not [one for one in found["read"]["functions"] if one["file"].startswith("/")]
 
-    assert found["local"]["functions"] == [{"name": "step", "file": "explained.py", "before": 20, "after": 40}]
+    assert found["local"]["functions"] == [
+        {"name": "step", "file": "explained.py", "before": 20, "after": 40}
+    ]
     assert found["local"]["requests"] == {"before": [], "after": []}
     assert found["local"]["reproducer"] is None
     assert found["child"]["missing"] == {"functions": "child processes may do part of the work"}
@@ -33,7 +35,9 @@ def test_the_report_shows_reads_of_a_shard_being_merged(user):
     report = user.chunkmark("explain", "2026-07", "2026-08", "--bench", bench, "--markdown").stdout
     assert "Requests: 65 GETs -> 2 GETs\n\n```text\nc/0: 65 GETs of bytes " in report
     assert "2026-08-01: 2 requests in 2 waves" in report
-    assert '```python\n# /// script\n# requires-python = "==3.12.*"\n# dependencies = ["zarr==3.3.0"' in report
+    assert (
+        '```python\n# /// script\n# requires-python = "==3.12.*"\n# dependencies = ["zarr==3.3.0"' in report
+    )
 
 
 @pytest.mark.quick

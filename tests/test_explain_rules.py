@@ -25,7 +25,14 @@ UUID = "0f3a9c1e5b7d4e2f8a6c0b1d3e5f7a9c"
 
 def parsed(*lines, nodes=(UUID, f"{UUID}/a"), body=""):
     log = [
-        dict(zip(("method", "target"), line.split(), strict=True), range=None, status=200, body=body, start=at, end=at + 1)
+        dict(
+            zip(("method", "target"), line.split(), strict=True),
+            range=None,
+            status=200,
+            body=body,
+            start=at,
+            end=at + 1,
+        )
         for at, line in enumerate(lines, 100)
     ]
     return requests.from_log(log, "s3://b/run", nodes)
@@ -100,7 +107,9 @@ some_requests = st.lists(
 def test_the_diff_is_empty_only_for_the_same_requests_in_any_order(before, after):
     same = ["Both stacks send the same requests."]
     assert request_diff.lines(before, before[::-1]) == same
-    assert (request_diff.lines(before, after) == same) == (sorted(map(repr, before)) == sorted(map(repr, after)))
+    assert (request_diff.lines(before, after) == same) == (
+        sorted(map(repr, before)) == sorted(map(repr, after))
+    )
 
 
 @given(st.lists(st.tuples(st.integers(0, 12), st.integers(1, 5)), min_size=1, max_size=7))
@@ -112,7 +121,10 @@ def test_there_are_as_many_waves_as_requests_in_the_longest_sequence(spans):
 
 
 def test_the_waterfall_shows_what_waited():
-    found = [Request("GET", "zarr.json", end=0.03), *(Request("GET", f"c/{n}", start=0.03, end=0.06) for n in range(5))]
+    found = [
+        Request("GET", "zarr.json", end=0.03),
+        *(Request("GET", f"c/{n}", start=0.03, end=0.06) for n in range(5)),
+    ]
     assert waterfall.lines("old", found, 0.12) == [
         "old: 6 requests in 2 waves, 60 ms",
         "1  |##########                              |  1 GET: zarr.json",
@@ -168,4 +180,8 @@ def test_a_stack_that_failed_is_not_shown_as_one_that_sends_nothing():
         "    failed in 2026-04-01: KeyError",
     ]
     (entry,) = json.loads(found.json())["explanations"]
-    assert (entry["status"], entry["functions"], entry["requests"]) == ("failed", [], {"before": [], "after": []})
+    assert (entry["status"], entry["functions"], entry["requests"]) == (
+        "failed",
+        [],
+        {"before": [], "after": []},
+    )

@@ -103,7 +103,10 @@ def test_a_commit_is_pinned_without_a_path_or_a_password(catalogue, place, expec
 
 def test_a_benchmark_whose_work_has_changed_has_no_script(catalogue):
     workload = catalogue["indexing.Small.time_read"]
-    assert reproducers.script(replace(workload, benchmark={**workload.benchmark, "version": "2"}), OLD, NEW) is None
+    assert (
+        reproducers.script(replace(workload, benchmark={**workload.benchmark, "version": "2"}), OLD, NEW)
+        is None
+    )
 
 
 def work_of(runner, side, task, on_s3):
@@ -112,7 +115,8 @@ def work_of(runner, side, task, on_s3):
     assert trace.status != "failed" and not trace.missing, trace.message
     if trace.status == "skipped":
         return None
-    # Fixtures are written by zarr 3, which adds an empty .zattrs where zarr 2 has none. So statuses may differ.
+    # Fixtures are written by zarr 3, which adds an empty .zattrs where zarr 2 has none. So statuses may
+    # differ.
     if on_s3:
         return Counter((request.method, request.key, request.range) for request in trace.requests)
     return Counter({key: n for key, n in trace.calls[0].items() if key[1].startswith(("zarr/", "xarray/"))})
@@ -123,9 +127,15 @@ def work_of(runner, side, task, on_s3):
 def test_a_script_does_the_work_of_its_benchmark(tmp_path, month):
     workspace = Workspace.at(tmp_path / "workspace")
     stacks = Stacks(Snapshots(workspace), print)
-    locks, side = [stacks.get("2025-01"), stacks.get("2026-12")], Side(stacks.get(month), {"PYTHONHASHSEED": "0"})
+    locks, side = (
+        [stacks.get("2025-01"), stacks.get("2026-12")],
+        Side(stacks.get(month), {"PYTHONHASHSEED": "0"}),
+    )
     pattern, compared, drifted = re.compile(os.environ.get("REPRODUCERS", SAMPLE)), 0, []
-    with run_context(workspace, stacks, Network(0), print) as context, closing(Runner(context, explanation.GUEST)) as runner:
+    with (
+        run_context(workspace, stacks, Network(0), print) as context,
+        closing(Runner(context, explanation.GUEST)) as runner,
+    ):
         tasks = [t for t in context.tasks(Selection([pattern]), locks) if t.workload.module in MODULES]
         for number, task in enumerate(tasks):
             (tmp_path / f"{number:03}.py").write_text(reproducers.script(task.workload, *locks))
@@ -147,7 +157,9 @@ def test_a_script_does_the_work_of_its_benchmark(tmp_path, month):
 
 def test_uv_runs_a_script_in_both_stacks(user, catalogue):
     stacks = Stacks(Snapshots(Workspace.at(user.folder)), print)
-    script = reproducers.script(catalogue["indexing.Iterate.time_iterate"], stacks.get("2025-01"), stacks.get("2025-02"))
+    script = reproducers.script(
+        catalogue["indexing.Iterate.time_iterate"], stacks.get("2025-01"), stacks.get("2025-02")
+    )
     (user.folder / "reproducer.py").write_text(script)
     user.env["HOME"] = os.environ["HOME"]  # for uv's settings and cache
     for which, version in (("later", "3.0.2"), ("earlier", "2.18.4")):

@@ -14,7 +14,10 @@ GET = b"GET /b/k HTTP/1.1\r\nrange: bytes=0-3\r\n\r\n"
 EMPTY = b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n"
 TALK = [
     (b"HEAD /b/k HTTP/1.1\r\n\r\n", b"HTTP/1.1 200 OK\r\nContent-Length: 999\r\n\r\n"),
-    (b"PUT /b/k HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 3\r\n\r\n", b"HTTP/1.1 100 Continue\r\n\r\n"),
+    (
+        b"PUT /b/k HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 3\r\n\r\n",
+        b"HTTP/1.1 100 Continue\r\n\r\n",
+    ),
     (b"GET", b"HTTP/1.1 403 Forbidden\r\nContent-Length: 2\r\n\r\nno"),
     (GET, b"HTTP/1.1 206 Partial\r\nTransfer-Encoding: chunked\r\n\r\n4\r\nHTTP\r\n0\r\n\r\n"),
     (b"DELETE /b/k HTTP/1.1\r\n\r\n", b"HTTP/1.1 204 No Content\r\n\r\n"),
@@ -31,7 +34,9 @@ EXPECTED = [
 
 def fields(entries):
     assert all(entry["start"] <= entry["end"] for entry in entries)
-    return [tuple(entry[name] for name in ("method", "target", "range", "status", "body")) for entry in entries]
+    return [
+        tuple(entry[name] for name in ("method", "target", "range", "status", "body")) for entry in entries
+    ]
 
 
 def test_an_entry_ends_with_its_last_byte_however_the_bytes_are_cut():

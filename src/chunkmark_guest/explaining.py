@@ -95,7 +95,8 @@ class Requests(workloads.Requests):
         benchmark = self._choose(workload)
         if asv_benchmarks.runs_in_subprocess(benchmark):
             return {"missing": children.MAY_WORK}
-        # The catalogue's `track_` benchmarks wrap their work in a meter, which may repeat it or lift the delay.
+        # The catalogue's `track_` benchmarks wrap their work in a meter, which may repeat it or lift the
+        # delay.
         if operation := getattr(getattr(benchmark, "func", None), "operation", None):
             benchmark.func = MethodType(operation, benchmark.func.__self__)
         with suppress(SkipNotImplemented), asv_benchmarks.prepared(benchmark) as function:

@@ -13,7 +13,21 @@ from chunkmark.cli import raise_on_interrupt
 from chunkmark.errors import ChunkmarkError, StoppedError
 from chunkmark.workspace import Workspace
 
-_COMMANDS = "snapshot run export publish serve compare blame explain profile nightly sweep conform clean".split()  # noqa: SIM905
+_COMMANDS = [
+    "snapshot",
+    "run",
+    "export",
+    "publish",
+    "serve",
+    "compare",
+    "blame",
+    "explain",
+    "profile",
+    "nightly",
+    "sweep",
+    "conform",
+    "clean",
+]
 
 
 class _Commands(click.Group):

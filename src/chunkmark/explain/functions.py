@@ -32,4 +32,6 @@ def moved(before: Sequence[Calls], after: Sequence[Calls]) -> list[Moved]:
         gap = max(min(new) - max(old), min(old) - max(new))
         if gap > max(max(old) - min(old), max(new) - min(new)):
             found.append(Moved(*function, min(old), min(new)))
-    return sorted(found, key=lambda one: (-abs(one.after - one.before), min(one.before, one.after), one.file, one.name))
+    return sorted(
+        found, key=lambda one: (-abs(one.after - one.before), min(one.before, one.after), one.file, one.name)
+    )

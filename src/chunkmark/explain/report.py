@@ -80,7 +80,10 @@ class Report:
     def _sections(self, one: Explanation) -> Iterator[Section]:
         if one.problem:
             messages = dict.fromkeys(trace.message for trace in (one.before, one.after) if trace.message)
-            yield "There is nothing to compare, since the workload did not run in both stacks.", list(messages)
+            yield (
+                "There is nothing to compare, since the workload did not run in both stacks.",
+                list(messages),
+            )
             return
         yield from self._requests(one)
         yield from self._functions(one)
@@ -92,7 +95,10 @@ class Report:
         elif not (old or new):
             yield "It sends no requests to S3 in either stack.", []
         else:
-            yield f"Requests: {request_diff.tally(old)} -> {request_diff.tally(new)}", request_diff.lines(old, new)
+            yield (
+                f"Requests: {request_diff.tally(old)} -> {request_diff.tally(new)}",
+                request_diff.lines(old, new),
+            )
             seconds, lines = waterfall.duration([*old, *new]), []
             for lock, requests in ((self.before, old), (self.after, new)):
                 lines += waterfall.lines(lock.name, requests, seconds) if requests else [f"{lock.name}: none"]
@@ -102,7 +108,10 @@ class Report:
         if "functions" in one.missing:
             yield f"Functions are not shown: {one.missing['functions']}.", []
         elif not one.functions:
-            yield "No Python function's calls moved. Native code is not seen here: try `chunkmark profile`.", []
+            yield (
+                "No Python function's calls moved. Native code is not seen here: try `chunkmark profile`.",
+                [],
+            )
         else:
             old, new = (min(sum(calls.values()) for calls in t.calls) for t in (one.before, one.after))
             title = f"Calls of Python functions: {old:,} -> {new:,}. These moved most:"
@@ -112,7 +121,9 @@ class Report:
 
 
 def _shows_requests(one: Explanation) -> bool:
-    return not one.problem and "requests" not in one.missing and bool(one.before.requests or one.after.requests)
+    return (
+        not one.problem and "requests" not in one.missing and bool(one.before.requests or one.after.requests)
+    )
 
 
 def _table(functions: Sequence[Moved]) -> list[str]:

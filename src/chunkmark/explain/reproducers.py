@@ -36,7 +36,9 @@ _TEMPLATES = jinja2.Environment(
 
 def store_of(workload: Workload) -> str:
     """One of "memory", "local", "s3fs" and "obstore"."""
-    return str(workload.params.get("store") or _SHARDING_STORES.get(workload.params.get("chunks", ""), "memory"))
+    return str(
+        workload.params.get("store") or _SHARDING_STORES.get(workload.params.get("chunks", ""), "memory")
+    )
 
 
 def script(workload: Workload, before: Lock, after: Lock) -> str | None:
@@ -78,12 +80,18 @@ def _requirements(lock: Lock, packages: list[str]) -> list[str]:
 
 
 def _cutoff(lock: Lock) -> str | None:
-    """The moment that fixes a snapshot's other dependencies. Another stack may have pins from after its date."""
+    """The moment that fixes a snapshot's other dependencies.
+
+    Another stack may have pins from after its date.
+    """
     return f"{lock.date}T00:00:00Z" if lock.is_snapshot else None
 
 
 def _header(lock: Lock, packages: list[str]) -> list[str]:
-    lines = [f'requires-python = "=={lock.python}.*"', f"dependencies = {json.dumps(_requirements(lock, packages))}"]
+    lines = [
+        f'requires-python = "=={lock.python}.*"',
+        f"dependencies = {json.dumps(_requirements(lock, packages))}",
+    ]
     return lines + (["[tool.uv]", f'exclude-newer = "{cutoff}"'] if (cutoff := _cutoff(lock)) else [])
 
 
@@ -97,5 +105,7 @@ def _command(lock: Lock, packages: list[str]) -> str:
 
 def _caveats(lock: Lock) -> list[str]:
     if (commit := lock.commit) and not _requirements(lock, []):
-        return [f"For {commit.package} at {commit.hash[:12]}, add `--with PATH` for a checkout of it to `uv run`."]
+        return [
+            f"For {commit.package} at {commit.hash[:12]}, add `--with PATH` for a checkout of it to `uv run`."
+        ]
     return []

@@ -17,7 +17,9 @@ def counted(count: int, noun: str) -> str:
 
 def listed(words: Iterable[str], most: int) -> str:
     distinct = list(dict.fromkeys(words))
-    return ", ".join(distinct[:most]) + (f" and {len(distinct) - most:,} more" if len(distinct) > most else "")
+    return ", ".join(distinct[:most]) + (
+        f" and {len(distinct) - most:,} more" if len(distinct) > most else ""
+    )
 
 
 def tally(requests: Iterable[Request]) -> str:

@@ -61,7 +61,11 @@ def _parse(entry: Mapping[str, Any], first: float, last: float) -> Request:
     path, _, query = entry["target"].partition("?")
     method, key, fields = entry["method"], unquote(path), parse_qs(query, keep_blank_values=True)
     deleted: list[str] = []
-    if method == "GET" and "/" not in key.strip("/") and (not fields or {"list-type", "prefix"} & set(fields)):
+    if (
+        method == "GET"
+        and "/" not in key.strip("/")
+        and (not fields or {"list-type", "prefix"} & set(fields))
+    ):
         method, key = "LIST", f"{key.rstrip('/')}/{fields.get('prefix', [''])[0]}"
     elif method == "POST" and "delete" in fields:
         names = re.findall(r"<Key>(.*?)</Key>", entry["body"].encode("latin-1").decode(), re.DOTALL)

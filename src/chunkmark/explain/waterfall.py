@@ -43,7 +43,10 @@ def lines(name: str, requests: Sequence[Request], seconds: float) -> list[str]:
         row = [request for wave in found[first:last] for request in wave]
         numbers = f"{first + 1}-{last}" if last > first + 1 else str(last)
         rows.append([numbers, f"|{_bar(row, seconds)}|", f"{tally(row)}: {patterns(r.key for r in row)}"])
-    return [f"{title}, {human(duration(requests), 'seconds')}", *columns(rows, to_the_right=(0,)).splitlines()]
+    return [
+        f"{title}, {human(duration(requests), 'seconds')}",
+        *columns(rows, to_the_right=(0,)).splitlines(),
+    ]
 
 
 def _bar(requests: Sequence[Request], seconds: float) -> str:
