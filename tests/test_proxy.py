@@ -62,7 +62,7 @@ def converse(port, body):
 
 @pytest.mark.parametrize("settings", [Network(0), Network(), Network(5, 800)], ids=str)
 def test_bytes_pass_whole_and_requests_are_counted(echo_port, settings):
-    # Larger than the link's window, and full of what looks like requests.
+    # Larger than the proxy's window, and full of what looks like requests.
     bodies = [random.Random(n).randbytes(n * 6_000_000) + b"\r\n\r\nGET / HTTP/1.1\r\n\r\n" for n in range(4)]
     with proxy.connect(echo_port, settings) as connected, ThreadPoolExecutor() as pool:
         answers = list(pool.map(lambda body: converse(connected.port, body), bodies))

@@ -87,6 +87,7 @@ class SnapshotEnvironment(Environment):
             python = self._installed_python()
         inherited = {**options.pop("env", os.environ), **self._global_env_vars}
         imports = import_variables(python)
+        imports["ASV_PYTHONPATH"] = imports["PYTHONPATH"]  # without it, asv's script discards PYTHONPATH
         if mode in ("discover", "check"):
             return util.check_output(
                 [str(python), *args], env=plain_variables(inherited) | imports, **options

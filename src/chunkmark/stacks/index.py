@@ -63,6 +63,7 @@ def client() -> PyPISimple:
     prefix = f"UV_INDEX_{re.sub('[.-]', '_', name.upper())}"
     login = (env.get(f"{prefix}_USERNAME", ""), env.get(f"{prefix}_PASSWORD", ""))
     simple = PyPISimple(url, auth=login if any(login) else None)
+    simple.s.mount(url, requests.adapters.HTTPAdapter(max_retries=3))  # an index may drop a connection
     if not requests.utils.should_bypass_proxies(url, env.get("NO_PROXY")):
         simple.s.proxies = {scheme: env.get(f"{scheme.upper()}_PROXY", "") for scheme in ("http", "https")}
     return simple

@@ -86,6 +86,8 @@ class End(asyncio.Protocol):
             self._throttle()
 
     def _deliver(self) -> None:
+        if not hasattr(self.peer, "transport"):
+            return  # the server has spoken before the client's socket was attached
         while self._flying:
             if (wait := self._flying[0][0] - time.monotonic()) > 0:
                 asyncio.get_running_loop().call_later(max(wait, 0.001), self._deliver)
@@ -148,9 +150,9 @@ class Relay:
         loop = asyncio.get_running_loop()
         client, server = ClientEnd(self._up, self._requests), End(self._down)
         client.peer, server.peer = server, client
-        # The server speaks only when spoken to, so it is safe to connect it first.
         await loop.create_connection(lambda: server, *self._server)
         await loop.connect_accepted_socket(lambda: client, accepted)
+        server._deliver()
 
     async def _report(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """Answer each line with the totals so far.
