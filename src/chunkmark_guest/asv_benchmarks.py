@@ -1,70 +1,43 @@
 """Finding and running asv benchmarks. The timing itself is asv-runner's, exactly as under `asv run`.
 
-A `root` is the catalogue's folder or a user's file.
+A `root` is the file or folder of a source; see `sources`.
 """
 
 import gc
 import hashlib
-import importlib.util
-import io
 import itertools
 import json
 import math
 import os
 import pickle
-import re
 import sys
 import timeit
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
-from importlib.machinery import SourceFileLoader
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-from asv_runner import discovery
-from asv_runner._aux import SpecificImporter
 from asv_runner.benchmarks.mark import SkipNotImplemented
 
-from chunkmark_guest import children
+from chunkmark_guest import children, sources
 from chunkmark_guest.cpu_clock import CpuClock
 from chunkmark_guest.loop import Message, RestartNeeded
 
-_PACKAGE = "own_benchmarks"
+_LISTED = (str, int, float, list, dict)
 _SKIPPED: Any = object()
-
-
-@cache
-def _package(root: str) -> str:
-    """asv-runner can only search a package, so a user's file is put into one that holds nothing else."""
-    file = Path(root)
-    if file.is_dir():
-        return root
-    sys.modules[_PACKAGE] = package = ModuleType(_PACKAGE)
-    package.__path__ = [str(file.parent)]
-    sys.path.append(str(file.parent))  # last, so that a checkout beside it cannot stand in for the stack
-    sys.dont_write_bytecode = True
-    name = _PACKAGE + "." + re.sub(r"\W", "_", file.stem)
-    loader = SourceFileLoader(name, root)
-    spec = importlib.util.spec_from_file_location(name, root, loader=loader)
-    assert spec
-    sys.modules[name] = module = importlib.util.module_from_spec(spec)
-    loader.exec_module(module)
-    discovery.disc_modules = lambda *_, **__: [module]
-    return _PACKAGE
 
 
 def listing(root: str) -> list[Message]:
     """The entries of asv's `benchmarks.json`."""
-    text = io.StringIO()
-    discovery.list_benchmarks(_package(root), text)
-    return list(json.loads(text.getvalue()))
+    entries = [
+        {name: value for name, value in vars(one).items() if isinstance(value, _LISTED) and name[0] != "_"}
+        for one in sources.at(root).benchmarks()
+    ]
+    return list(json.loads(json.dumps(entries, skipkeys=True)))
 
 
 def import_module(root: str, module: str) -> None:
-    discovery.update_sys_path(package := _package(root))
-    importlib.import_module(f"{Path(package).name}.{module}")
+    sources.at(root).load(module)
     gc.freeze()  # or each collection between two workloads would walk all the stack's objects
 
 
@@ -73,9 +46,8 @@ def find(root: str, name: str, choice: list[str], caches: str) -> Any:
 
     Its parameters are chosen by value, since their order may depend on the stack.
     """
-    # asv-runner adds an import hook at each call. Hooks that packages add, as Dask's `tlz` does, must stay.
-    sys.meta_path[:] = [finder for finder in sys.meta_path if not isinstance(finder, SpecificImporter)]
-    benchmark = discovery.get_benchmark_from_name(_package(root), name)
+    sources.return_to_directory()
+    benchmark = sources.at(root).find(name)
     if choice:
         benchmark.set_param_idx(list(itertools.product(*benchmark.params)).index(tuple(choice)))
     if benchmark.setup_cache_key is not None:

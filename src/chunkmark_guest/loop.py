@@ -18,8 +18,14 @@ class RestartNeeded(BaseException):
     """Asks the host to replace this process, and to put the same request to the new one."""
 
 
+class ExplainedError(Exception):
+    """An error whose message is all that the user needs, without its type or its place in our code."""
+
+
 def describe(error: BaseException) -> str:
     """An error on one line, with the place where it was raised."""
+    if isinstance(error, ExplainedError):
+        return str(error)
     if isinstance(error, SyntaxError):  # its text has the place
         return f"{type(error).__name__}: {error}"
     frame = traceback.extract_tb(error.__traceback__)[-1]

@@ -14,8 +14,6 @@ from chunkmark.render.markdown import code
 from chunkmark.runner import machine
 from chunkmark.runner.context import run_context
 from chunkmark.runner.tasks import notes
-from chunkmark.stacks.names import Stacks
-from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace
 
 
@@ -34,7 +32,7 @@ def blame(workspace: Workspace, /, text: str, repo: str | None, top: int | None,
     """
     network, selection, rules = options.network(**given), options.selection(**given), options.rules(**given)
     with terminal.display() as display:
-        stacks = Stacks(Snapshots(workspace), display.say, given["extras"])
+        stacks = options.stacks(workspace, display.say, selection, given["extras"])
         display.doing("resolving the stacks")
         locks = stacks_of(stacks, text, repo)
         workspace.root.mkdir(exist_ok=True)  # so that it is locked

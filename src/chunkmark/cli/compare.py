@@ -15,8 +15,6 @@ from chunkmark.results.timings import ResultsFolder
 from chunkmark.runner import machine
 from chunkmark.runner.context import run_context
 from chunkmark.runner.runner import Side
-from chunkmark.stacks.names import Stacks
-from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace
 
 
@@ -36,7 +34,7 @@ def compare(workspace: Workspace, /, before: str, after: str, check: bool, **giv
     """
     network, selection, rules = options.network(**given), options.selection(**given), options.rules(**given)
     with terminal.display() as display:
-        stacks = Stacks(Snapshots(workspace), display.say, given["extras"])
+        stacks = options.stacks(workspace, display.say, selection, given["extras"])
         display.doing("resolving the stacks")
         locks = [stacks.get(before), stacks.get(after)]
         with run_context(workspace, stacks, network, display.step) as context:

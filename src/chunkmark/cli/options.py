@@ -1,7 +1,7 @@
 """Options that several commands share, and what they stand for."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,8 +15,12 @@ from chunkmark.model.workload import SIZES
 from chunkmark.runner import catalogue
 from chunkmark.runner.dataset import Dataset
 from chunkmark.runner.instructions import instruction_counter
+from chunkmark.runner.own_code import Script
 from chunkmark.runner.tasks import Selection
+from chunkmark.stacks.names import Stacks
+from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.storage import own_bucket
+from chunkmark.workspace import Workspace
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -62,6 +66,12 @@ workload_options = _group(
         multiple=True,
         type=click.Path(exists=True, dir_okay=False, path_type=Path),
         help="An asv benchmark file of your own; may be repeated.",
+    ),
+    click.option(
+        "--script",
+        metavar="'FILE.py [ARGUMENT]...'",
+        multiple=True,
+        help="A plain script of your own, quoted together with its arguments; may be repeated.",
     ),
     click.option("--dataset", metavar="PATH_OR_URL", help="Open, load and copy your own store with xarray."),
     click.option("--sample-mb", type=Positive(), help="The most of it to load.  [default: 1000, or less]"),
@@ -116,14 +126,25 @@ def selection(
     dataset: str | None,
     sample_mb: float | None,
     s3_endpoint: str | None,
+    script: tuple[str, ...] = (),
     **_: object,
 ) -> Selection:
     files = list({path.resolve(): path for path in file}.values())
-    if len({path.stem for path in files}) < len(files):
+    scripts = list(dict.fromkeys(map(Script.parse, script)))
+    names = [path.stem for path in (*files, *(one.file for one in scripts))]
+    if len(set(names)) < len(names):
         raise InputError("two of the files have one name, and so would their workloads: rename one.")
     endpoint = own_bucket.checked_endpoint(s3_endpoint) if s3_endpoint and "://" in (dataset or "") else None
     own = None if dataset is None else Dataset(dataset, sample_mb, endpoint)
-    return Selection(catalogue.compile_patterns(bench), size, files, own)
+    return Selection(catalogue.compile_patterns(bench), size, files, own, scripts)
+
+
+def stacks(
+    workspace: Workspace, say: Callable[[str], None], chosen: Selection, extras: Iterable[str]
+) -> Stacks:
+    """Stacks that have the packages of `--with`, and those that the chosen scripts depend on."""
+    snapshots = Snapshots(workspace)
+    return Stacks(snapshots, say, extras, chosen.dependencies(snapshots.requirements.since, say))
 
 
 def rules(

@@ -15,8 +15,6 @@ from chunkmark.profiling import profile as profiles
 from chunkmark.runner.context import RunContext, run_context
 from chunkmark.runner.runner import NoValueError
 from chunkmark.runner.tasks import Task, notes
-from chunkmark.stacks.names import Stacks
-from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.system.files import write_whole
 from chunkmark.workspace import Workspace
 
@@ -34,11 +32,11 @@ def profile(workspace: Workspace, /, first: str, second: str | None, seconds: fl
     Flame graphs go to html/profiles/. For STACK, see `chunkmark compare --help`.
     """
     network, selection = options.network(**given), options.selection(**given)
-    if not (selection.patterns or selection.files or selection.dataset):
-        raise InputError("say what to profile, with --bench, --file or --dataset.")
+    if not (selection.patterns or selection.has_own):
+        raise InputError("say what to profile, with --bench, --file, --script or --dataset.")
     blocks, failures = [], []
     with terminal.display() as display:
-        stacks = Stacks(Snapshots(workspace), display.say, given["extras"])
+        stacks = options.stacks(workspace, display.say, selection, given["extras"])
         locks = [stacks.get(name) for name in (first, second) if name is not None]
         with run_context(workspace, stacks, network, display.step) as context:
             tasks = context.tasks(selection, locks)

@@ -1,5 +1,6 @@
 """What a command measures with: its stacks, the S3 server, and the workloads that it was given."""
 
+import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -11,6 +12,7 @@ from chunkmark.model.lock import Lock
 from chunkmark.model.network import Network
 from chunkmark.model.workload import Workload, is_floor, workloads_of
 from chunkmark.runner import catalogue, dataset
+from chunkmark.runner.own_code import Script
 from chunkmark.runner.tasks import Selection, Source, Task
 from chunkmark.runner.worker import GuestError
 from chunkmark.runner.worker_environment import WorkerEnvironment, start_worker_environment
@@ -33,7 +35,8 @@ class RunContext:
 
     def variables(self, source: Source) -> dict[str, str]:
         """The environment variables of a worker for this source."""
-        return dict(source.variables or self.worker_env.for_guest())
+        settings = {"CHUNKMARK_SOURCE": json.dumps(source.settings)} if source.settings else {}
+        return dict(source.variables or self.worker_env.for_guest()) | settings
 
     def has_workload(self, lock: Lock, task: Task) -> bool:
         """The catalogue is the same in every stack, but a user's file may define workloads conditionally."""
@@ -66,8 +69,17 @@ class RunContext:
             tasks += self._catalogue_tasks(adding, selection.size)
         return tasks
 
+    def _file_source(self, file: Path) -> Source:
+        settings = {"kind": "asv", "directory": str(Path.cwd())}
+        return Source(file.resolve(), ["--file", str(file)], settings=settings)
+
+    def _script_source(self, script: Script) -> Source:
+        settings = {"kind": "script", "directory": str(Path.cwd()), "arguments": script.arguments}
+        return Source(script.file.resolve(), ["--script", script.text], settings=settings)
+
     def _own_tasks(self, selection: Selection, locks: Sequence[Lock]) -> list[Task]:
-        sources = [(Source(file.resolve(), ["--file", str(file)]), locks) for file in selection.files]
+        own = [*map(self._file_source, selection.files), *map(self._script_source, selection.scripts)]
+        sources = [(source, locks) for source in own]
         if selection.dataset:
             self.progress("looking at the dataset")
             fixed = self.stacks.snapshots.fixed()
@@ -78,7 +90,10 @@ class RunContext:
         for source, stacks in sources:
             found = {one.label: one for lock in stacks for one in self._workloads(source, lock)}
             if not found:
-                raise InputError(f"{source.root.name} has no benchmark: name one time_, track_ or peakmem_.")
+                raise InputError(
+                    f"{source.root.name} has no benchmark: name one time_, track_ or peakmem_. "
+                    "To measure a plain script, give it with --script."
+                )
             tasks += [Task(source, workload) for workload in found.values()]
         return tasks
 

@@ -1,13 +1,17 @@
 """What to measure: workloads, and the files that they come from."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 
+from packaging.specifiers import SpecifierSet
+
 from chunkmark.model.workload import Workload
 from chunkmark.runner.dataset import Dataset
+from chunkmark.runner.own_code import Script
+from chunkmark.stacks.swap import name_of
 
 
 @dataclass(frozen=True)
@@ -18,17 +22,39 @@ class Selection:
     size: str = "small"
     files: Sequence[Path] = ()
     dataset: Dataset | None = None
+    scripts: Sequence[Script] = ()
+
+    @property
+    def has_own(self) -> bool:
+        """Whether it names any code or data of the user's own."""
+        return bool(self.files or self.scripts or self.dataset)
+
+    def dependencies(self, tracked: Collection[str], say: Callable[[str], None]) -> list[str]:
+        """The requirements in the scripts' headers.
+
+        The version of a tracked package is the stack's to choose. Otherwise a header with `zarr==3.3.0` would
+        put the same zarr on both sides of every comparison.
+        """
+        found = []
+        for script in self.scripts:
+            for wanted in script.dependencies:
+                if name_of(wanted) in tracked and (wanted.specifier or wanted.url):
+                    say(f"note: {script.file.name} asks for {wanted}, but each stack keeps its own version.")
+                    wanted.specifier, wanted.url = SpecifierSet(), None
+                found.append(str(wanted))
+        return found
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """Where workloads come from: the catalogue, a user's file or a user's dataset."""
+    """Where workloads come from: the catalogue, or a user's code or dataset."""
 
     root: Path
     arguments: Sequence[str] = ()  # the command-line options that select this source
     is_catalogue: bool = False
     variables: Mapping[str, str] | None = None  # its workers' whole environment, in place of the usual one
     note: str = ""  # a sentence for the report
+    settings: Mapping[str, object] | None = None  # for a user's code, what `chunkmark_guest.sources` reads
     workloads: dict[str, list[Workload]] = field(default_factory=dict)  # by the `contents` of a lock
 
 

@@ -44,11 +44,19 @@ class Stacks:
     """Finds the lock of any stack.
 
     A snapshot that `envs/` lacks is kept in the cache, so that looking it up adds nothing to the history.
-    `extras` are requirements, such as `anndata` or `pandas>=2`, that every stack gets on top.
+    `extras` are requirements, such as `anndata` or `pandas>=2`, that every stack gets on top. So are
+    the `implied` ones, which come from a script's header and need no option in a repeated command.
     """
 
-    def __init__(self, snapshots: Snapshots, say: Callable[[str], None], extras: Iterable[str] = ()) -> None:
-        self.extras = extra_packages.parse(extras)
+    def __init__(
+        self,
+        snapshots: Snapshots,
+        say: Callable[[str], None],
+        extras: Iterable[str] = (),
+        implied: Iterable[str] = (),
+    ) -> None:
+        self._asked = extra_packages.parse(extras)
+        self.extras = list(dict.fromkeys([*self._asked, *extra_packages.parse(implied)]))
         self.notes: list[str] = []  # all that was said about the stacks so far
         self.snapshots = snapshots
         self._say = say
@@ -63,7 +71,7 @@ class Stacks:
     @property
     def arguments(self) -> list[str]:
         """The options with which another command gets the same stacks."""
-        return [word for extra in self.extras for word in ("--with", str(extra))]
+        return [word for extra in self._asked for word in ("--with", str(extra))]
 
     def _note(self, text: str) -> None:
         if text not in self.notes:

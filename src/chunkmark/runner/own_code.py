@@ -1,0 +1,68 @@
+"""A user's own code as the command line names it: a script with its arguments, or benchmark files."""
+
+import os
+import re
+import shlex
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+from chunkmark.errors import InputError
+
+# PEP 723's block of comments, from `# /// script` to `# ///`.
+_HEADER = re.compile(r"^# /// script[ \t]*\n((?:#(?: .*)?\n)*?)# ///[ \t]*$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Script:
+    file: Path
+    arguments: Sequence[str] = ()
+
+    @classmethod
+    def parse(cls, text: str) -> "Script":
+        """Read `FILE.py`, or `'FILE.py ARGUMENT...'` with the quoting of a shell."""
+        try:
+            name, *arguments = [text] if _is_file(text) else shlex.split(text) or [text]
+        except ValueError as error:
+            raise InputError(f"--script {text!r} cannot be split into words: {error}.") from None
+        if not _is_file(name):
+            is_folder = os.path.isdir(os.path.expanduser(name))  # noqa: PTH111, PTH112
+            problem = "is a folder: name the file to run" if is_folder else "does not exist"
+            raise InputError(f"the script {name!r} {problem}.")
+        file = Path(name).expanduser()
+        check_is_python(file)
+        return cls(file, tuple(arguments))
+
+    @property
+    def text(self) -> str:
+        """The value of `--script` that `parse` reads back."""
+        return shlex.join([str(self.file), *self.arguments]) if self.arguments else str(self.file)
+
+    @property
+    def dependencies(self) -> list[Requirement]:
+        """What its PEP 723 header asks for."""
+        header = _HEADER.search(self.file.read_text("utf-8-sig", errors="replace"))
+        try:
+            table = tomllib.loads(re.sub(r"(?m)^# ?", "", header[1])) if header else {}
+            if not isinstance(wanted := table.get("dependencies", []), list):
+                raise ValueError("dependencies must be a list")
+            return [Requirement(str(one)) for one in wanted]
+        except ValueError as error:
+            reason = str(error).partition("\n")[0]
+            raise InputError(f"the `# /// script` header of {self.file} is not valid: {reason}.") from None
+
+
+def _is_file(text: str) -> bool:
+    return os.path.isfile(os.path.expanduser(text))  # noqa: PTH111, PTH113  (these take any text)
+
+
+def check_is_python(file: Path) -> None:
+    """Refuse what is plainly no Python source. A stack's own Python finds the syntax errors."""
+    if file.suffix.lower() == ".ipynb":
+        raise InputError(f"{file} is a notebook: export it with `jupyter nbconvert --to script`.")
+    with file.open("rb") as opened:
+        if b"\0" in opened.read(1000):
+            raise InputError(f"{file} is no Python source: it is binary, or saved as UTF-16.")

@@ -1,0 +1,48 @@
+"""Where a worker's benchmarks come from: the catalogue, or a user's asv files, script or pytest tests.
+
+Every kind of source gives asv-runner's own benchmark objects, so that the code which times, counts and
+profiles them need not know the kind. For a user's code, the host describes the source in a variable.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any, Protocol
+
+from chunkmark_guest.asv_suites import Catalogue, OwnSuite
+
+VARIABLE = "CHUNKMARK_SOURCE"
+
+
+class Source(Protocol):
+    def benchmarks(self) -> Iterable[Any]: ...
+
+    def load(self, module: str) -> None:
+        """Import what a module's benchmarks need, but run none. Two workers may do this at the same time."""
+
+    def find(self, name: str) -> Any: ...
+
+
+def return_to_directory() -> None:
+    """Go to the user's directory. The last benchmark may have left it for the folder of its `setup_cache`."""
+    if VARIABLE in os.environ:
+        os.chdir(json.loads(os.environ[VARIABLE])["directory"])
+
+
+@cache
+def at(root: str) -> Source:
+    path = Path(root)
+    if VARIABLE not in os.environ:
+        return Catalogue(path) if path.is_dir() else OwnSuite(path)
+    settings = json.loads(os.environ[VARIABLE])
+    sys.dont_write_bytecode = True
+    os.environ["PYTHONDONTWRITEBYTECODE"] = "1"  # for child processes
+    return_to_directory()
+    if settings["kind"] == "script":
+        from chunkmark_guest.script import Script
+
+        return Script(path, settings["arguments"])
+    return OwnSuite(path)
