@@ -15,8 +15,9 @@ from chunkmark_guest.perf_events import PerfCounter
 
 SPINS = "a thread keeps running between the calls"
 
-# By default, the threads of OpenBLAS and OpenMP spin for a while before they sleep.
-_SLEEP_AT_ONCE = {"OPENBLAS_THREAD_TIMEOUT": "4", "OMP_WAIT_POLICY": "passive", "KMP_BLOCKTIME": "0"}
+# The threads of OpenBLAS and OpenMP spin while they wait, for work or for each other. OpenMP's can be told to
+# sleep instead, but OpenBLAS has to do without threads.
+_NO_SPINNING = {"OPENBLAS_NUM_THREADS": "1", "OMP_WAIT_POLICY": "passive", "KMP_BLOCKTIME": "0"}
 # The other threads are at rest if they use less than 1 ms of CPU time in 0.1 s. They get 3 s to come to rest.
 _REST_SECONDS, _RESTING_CPU_SECONDS, _REST_TRIES = 0.1, 0.001, 30
 _SWITCH_SECONDS = 1.0
@@ -72,5 +73,5 @@ def sample(count: Callable[[Function], int], prepared: Prepared) -> Message:
 if __name__ == "__main__":
     counter = CallgrindCounter() if os.environ["CHUNKMARK_COUNTER"] == "callgrind" else PerfCounter()
     meters.pin_cores()
-    os.environ.update(_SLEEP_AT_ONCE)
+    os.environ.update(_NO_SPINNING)
     loop.serve(loop.methods_of(counting.Requests(lambda prepared, _: sample(counter.count, prepared))))
