@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import signal
 from datetime import date
 
@@ -132,6 +133,21 @@ def test_a_forced_run_that_is_killed_while_counting_goes_on_without_timing_again
     assert counter.rows()[0] == first[0]
     assert counter.rows()[1]["calls"] > 0
     assert contents(counter.folder / ".chunkmark") == {}
+
+
+def test_instructions_of_two_counters_never_share_a_curve(counter):
+    command = ("run", "2025-01", "--bench", "thousand", "--no-counts", "--metric", "instructions")
+    counter.chunkmark(*command)
+    (file,) = counter.folder.glob("results/counts/*")
+    ours = json.loads(file.read_text().splitlines()[1])["counter"]
+    file.write_text(file.read_text().replace(ours, "hardware on another processor"))
+    taken(counter)
+    refused = counter.chunkmark("run", "2026-12", *command[2:], "--force", status=2)
+    assert f"counted by hardware on another processor, but this is {ours}:" in refused.stderr
+    assert taken(counter) == []
+    counter.chunkmark(*command, "--force")
+    assert ours in file.read_text()
+    assert counter.rows()[0]["instructions"] > 10_000
 
 
 @pytest.fixture

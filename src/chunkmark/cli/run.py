@@ -13,6 +13,7 @@ from chunkmark.model.metrics import METRICS, USUAL_COUNTS, Metric
 from chunkmark.model.workload import workloads_of
 from chunkmark.results.timings import ResultsFolder
 from chunkmark.runner import catalogue, machine
+from chunkmark.runner.instructions import instruction_counter
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.system import cache
@@ -60,6 +61,8 @@ def run(
     machine_name = machine.default_name() if machine_name is None else machine.checked_name(machine_name)
     wanted = {*metrics, *(() if no_counts else USUAL_COUNTS)}
     counts = [metric for metric, described in METRICS.items() if described.is_count and metric in wanted]
+    if "instructions" in counts:
+        instruction_counter()  # if there is none, say so before any stack is resolved
     snapshots = Snapshots(workspace)
     with cache.in_use(), terminal.display() as display:
         display.doing("resolving the stacks")

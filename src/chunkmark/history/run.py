@@ -17,6 +17,7 @@ from chunkmark.results.counts import StoredCounts
 from chunkmark.results.timings import ResultsFolder, StoredResult
 from chunkmark.runner import counting, machine, rounds
 from chunkmark.runner.context import RunContext
+from chunkmark.runner.instructions import instruction_counter
 from chunkmark.runner.runner import Side
 from chunkmark.runner.tasks import Source, Task
 from chunkmark.runner.worker_environment import start_worker_environment
@@ -60,6 +61,11 @@ class Run:
         self._observer = observer
         self._snapshots = Snapshots(workspace)
         self._conditions = machine.conditions(request.network)
+        self._counter = (
+            f"{instruction_counter().name} on {self._conditions.cpu}"
+            if "instructions" in request.counts
+            else ""
+        )
         self._recorded = self._read()
         self._journal = Journal(workspace.state, self._identity())
         self._due: dict[str, list[Workload]] = {}
@@ -87,6 +93,8 @@ class Run:
 
     def run(self) -> list[StoredResult]:
         """Measure, and return all the results that the request covers, including those recorded earlier."""
+        if self._counter:
+            self._refuse_other_counters()
         if self._journal.resume():
             self._observer.say(f"going on with the interrupted run {self._journal.name}")
             for key in [key for key in self._journal.due if self._was_measured_since(key)]:
@@ -148,6 +156,26 @@ class Run:
                     f"{self._conditions.cpu}: "
                     "choose another --machine, or measure all its snapshots again with --force."
                 )
+
+    def _refuse_other_counters(self) -> None:
+        """Instructions differ by counter and processor, so a curve that mixed them would show false steps."""
+        request = self._request
+        labels = {workload.label for workload in request.workloads}
+        recounted = {lock.identity for lock in request.locks if request.force or lock.is_current}
+        for folder in map(ResultsFolder, set(map(self._workspace.results_of, request.locks))):
+            for result in folder.read():
+                if (
+                    result.network != request.network
+                    or result.workload.label not in labels
+                    or result.identity in recounted
+                ):
+                    continue
+                if result.counts and result.counts.counter not in ("", self._counter):
+                    raise InputError(
+                        f"the instructions of {result.workload.label} were counted by "
+                        f"{result.counts.counter}, but this is {self._counter}: "
+                        "count them again in all its stacks, with --force."
+                    )
 
     def _rounds_left(self, lock: Lock, workload: Workload) -> int:
         done = self._journal.rounds[lock.identity, workload.label]
@@ -223,7 +251,7 @@ class Run:
                 file = ResultsFolder(self._workspace.results_of(lock)).counts(lock, self._request.network)
                 is_stale = lock.is_current and not self._journal.has_counted((lock.identity, workload.label))
                 earlier = StoredCounts.empty(workload) if is_stale else file.of(workload)
-                file.put(earlier.with_outcome(request.metrics, outcome))
+                file.put(earlier.with_outcome(request.metrics, outcome, self._counter))
                 self._journal.add_counted((lock.identity, workload.label))
                 self._observer.counted(lock, workload)
 

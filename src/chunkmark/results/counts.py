@@ -24,6 +24,7 @@ class StoredCounts(BaseModel):
     values: dict[Metric, int] = {}
     missing: dict[Metric, str] = {}  # why the workload has no such count, as when child processes do its work
     failed: dict[Metric, str] = {}  # why the last attempt failed; the next run tries again
+    counter: str = ""  # what counted the instructions, as in "callgrind on AMD EPYC"
 
     @classmethod
     def empty(cls, workload: Workload) -> "StoredCounts":
@@ -33,7 +34,7 @@ class StoredCounts(BaseModel):
         """Those of the metrics that are still worth counting."""
         return [metric for metric in metrics if metric not in self.values and metric not in self.missing]
 
-    def with_outcome(self, metrics: Sequence[Metric], outcome: Outcome) -> "StoredCounts":
+    def with_outcome(self, metrics: Sequence[Metric], outcome: Outcome, counter: str = "") -> "StoredCounts":
         """These counts, with some metrics replaced by the outcome of counting them."""
         values = {metric: count for metric, count in self.values.items() if metric not in metrics}
         missing = {metric: reason for metric, reason in self.missing.items() if metric not in metrics}
@@ -47,7 +48,13 @@ class StoredCounts(BaseModel):
             else:
                 what = "counting failed" if outcome.status == "failed" else "it was skipped while counting"
                 failed[metric] = f"{what}: {outcome.message}".removesuffix(": ")
-        return self.model_copy(update={"values": values, "missing": missing, "failed": failed})
+        if "instructions" not in metrics:
+            counter = self.counter
+        elif "instructions" not in values:
+            counter = ""
+        return self.model_copy(
+            update={"values": values, "missing": missing, "failed": failed, "counter": counter}
+        )
 
 
 class CountsFile:
