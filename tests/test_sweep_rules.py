@@ -98,7 +98,7 @@ def test_options_are_read_as_people_type_them(typed, monkeypatch, tmp_path):
         ("--shards 33,33,33", "no layout can be run"),
         ("--shape 400 400 400 --dtype u1 --chunks 1,1,1", "64,000,000 chunks"),
         ("--shape 1000000 1000000 1000000", "the sweep needs up to"),
-        ("--tmp-dir nowhere", "--tmp-dir nowhere is no folder"),
+        ("--tmp-dir nowhere", "--tmp-dir nowhere does not exist"),
         ("--like nowhere", "--like nowhere is no folder"),
         ("--latency-ms 5", "the S3 options need --store"),
         ("--store s3fs --tmp-dir .", "are for --store local"),

@@ -46,7 +46,7 @@ def find(root: str, name: str, choice: list[str], caches: str) -> Any:
 
     Its parameters are chosen by value, since their order may depend on the stack.
     """
-    sources.return_to_directory()
+    sources.return_to_directory(root)
     benchmark = sources.at(root).find(name)
     if choice:
         benchmark.set_param_idx(list(itertools.product(*benchmark.params)).index(tuple(choice)))

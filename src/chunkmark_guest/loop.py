@@ -4,18 +4,26 @@ import ctypes
 import json
 import os
 import sys
+import threading
 import traceback
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 Message = dict[str, Any]
 
 _PR_SET_CHILD_SUBREAPER = 36
+_answers: list[TextIO] = []  # the channel to the host, once `serve` has opened it
 
 
 class RestartNeeded(BaseException):
     """Asks the host to replace this process, and to put the same request to the new one."""
+
+
+def restart_now() -> None:
+    """Like raising RestartNeeded, but from any thread, and no code of the workload runs any further."""
+    print(json.dumps({"restart": True}), file=_answers[0], flush=True)
+    threading.Event().wait()  # for the host to end this process
 
 
 class ExplainedError(Exception):
@@ -50,6 +58,7 @@ def serve(
     """
     # A workload may print, or start a process that reads. Neither may touch the two channels to the host.
     requests, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
+    _answers.append(answers)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     if sys.platform == "linux":  # orphans become our children, so that the host can still find them

@@ -7,11 +7,13 @@ profiles them need not know the kind. For a user's code, the host describes the 
 import json
 import os
 import sys
+import sysconfig
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
 
+from chunkmark_guest import directory
 from chunkmark_guest.asv_suites import Catalogue, OwnSuite
 
 VARIABLE = "CHUNKMARK_SOURCE"
@@ -26,10 +28,17 @@ class Source(Protocol):
     def find(self, name: str) -> Any: ...
 
 
-def return_to_directory() -> None:
-    """Go to the user's directory. The last benchmark may have left it for the folder of its `setup_cache`."""
+def return_to_directory(root: str) -> None:
+    """The last benchmark may have left the directory, such as for the folder of its `setup_cache`."""
     if VARIABLE in os.environ:
-        os.chdir(json.loads(os.environ[VARIABLE])["directory"])
+        os.chdir(_directory(root))
+
+
+@cache
+def _directory(root: str) -> Path:
+    settings = json.loads(os.environ[VARIABLE])
+    own = Path(settings["directory"])
+    return directory.for_asv(Path(root), own) if settings["kind"] == "asv" else own
 
 
 @cache
@@ -40,9 +49,14 @@ def at(root: str) -> Source:
     settings = json.loads(os.environ[VARIABLE])
     sys.dont_write_bytecode = True
     os.environ["PYTHONDONTWRITEBYTECODE"] = "1"  # for child processes
-    return_to_directory()
+    return_to_directory(root)
     if settings["kind"] == "script":
         from chunkmark_guest.script import Script
 
         return Script(path, settings["arguments"])
+    if settings["kind"] == "pytest":
+        sys.path.append(str(Path(settings["tools"], sysconfig.get_python_version())))
+        from chunkmark_guest.pytest_suites import PytestSuite
+
+        return PytestSuite(path, settings["files"])
     return OwnSuite(path)

@@ -6,6 +6,7 @@ since a stack may lack any of them, and so that the host can read the list of ki
 
 import os
 import shutil
+import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -173,6 +174,22 @@ class Fsspec(Location):
         return store
 
 
+class Zip(Location):
+    """A user's zipped store, which is only read."""
+
+    def store(self, *, read_only: bool, standalone: bool = False) -> Any:
+        import zarr.storage
+
+        return zarr.storage.ZipStore(self.address, mode="r")
+
+    def top(self) -> str:
+        """The store's path in the file. `zip -r data.zip data.zarr` puts it into a folder."""
+        with zipfile.ZipFile(self.address) as archive:
+            keys = [key.rpartition("/") for key in archive.namelist()]
+        nodes = (folder for folder, _, name in keys if name in ("zarr.json", ".zgroup", ".zarray"))
+        return min(nodes, key=len, default="")
+
+
 KINDS: dict[str, type[Location]] = {"local": Local, "s3fs": S3fs, "obstore": Obstore}
 
 
@@ -183,14 +200,20 @@ def at(address: str, **kinds_by_scheme: type[Location]) -> Location:
 
 
 def users_data(address: str, options: Mapping[str, Any]) -> Location:
-    """A folder or URL that the user named, with the options that `users_options` found for it."""
-    return Fsspec(address, options) if "://" in address else Local(address)
+    """A folder, zip file or URL that the user named, with the options that `users_options` found for it."""
+    if "://" in address:
+        return Fsspec(address, options)
+    return Zip(address) if Path(address).is_file() else Local(address)
 
 
 def users_options(address: str) -> dict[str, Any]:
-    """fsspec's options for a user's URL. S3 is read without signing if the user has no credentials."""
+    """fsspec's options for a user's URL. S3 is read without signing on request, or for lack of
+    credentials.
+    """
     if not address.startswith("s3://"):
         return {}
+    if "CHUNKMARK_ANONYMOUS" in os.environ:
+        return {"anon": True}
     import botocore.session
 
     return {"anon": botocore.session.Session().get_credentials() is None}

@@ -23,8 +23,10 @@ _EVENTS = {
 def watch(before_write: Callable[[Path], None]) -> None:
     """For the rest of this process, call back with the absolute path of each write. It may raise."""
 
+    watcher = os.getpid()  # a forked child inherits the hook
+
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
-        if event not in _EVENTS:
+        if event not in _EVENTS or os.getpid() != watcher:
             return
         path_at, folder_at = _EVENTS[event]
         path, folder = arguments[path_at], folder_at and arguments[folder_at]

@@ -15,7 +15,7 @@ from chunkmark.model.workload import SIZES
 from chunkmark.runner import catalogue
 from chunkmark.runner.dataset import Dataset
 from chunkmark.runner.instructions import instruction_counter
-from chunkmark.runner.own_code import Script
+from chunkmark.runner.own_code import Script, check_is_python
 from chunkmark.runner.tasks import Selection
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
@@ -59,13 +59,16 @@ s3_options = _group(
     click.option("--s3-url", metavar="s3://BUCKET/PREFIX", help="Your own bucket, in place of our server."),
     click.option("--s3-endpoint", metavar="URL", help="Where that bucket or the dataset is, if not on AWS."),
 )
+anonymous_option = click.option(
+    "--anonymous", is_flag=True, help="Read your store from a public bucket, whatever credentials you have."
+)
 workload_options = _group(
     catalogue_options,
     click.option(
         "--file",
         multiple=True,
-        type=click.Path(exists=True, dir_okay=False, path_type=Path),
-        help="An asv benchmark file of your own; may be repeated.",
+        type=click.Path(exists=True, path_type=Path),
+        help="A file or folder of your asv benchmarks or pytest-benchmark tests; may be repeated.",
     ),
     click.option(
         "--script",
@@ -73,8 +76,9 @@ workload_options = _group(
         multiple=True,
         help="A plain script of your own, quoted together with its arguments; may be repeated.",
     ),
-    click.option("--dataset", metavar="PATH_OR_URL", help="Open, load and copy your own store with xarray."),
+    click.option("--dataset", metavar="PATH_OR_URL", help="Open, load and copy your own store."),
     click.option("--sample-mb", type=Positive(), help="The most of it to load.  [default: 1000, or less]"),
+    anonymous_option,
     s3_options,
 )
 with_option = click.option(
@@ -127,15 +131,22 @@ def selection(
     sample_mb: float | None,
     s3_endpoint: str | None,
     script: tuple[str, ...] = (),
+    anonymous: bool = False,
     **_: object,
 ) -> Selection:
     files = list({path.resolve(): path for path in file}.values())
+    for path in filter(Path.is_file, files):
+        check_is_python(path)
+    if anonymous and dataset is None:
+        raise InputError("--anonymous is about a dataset's bucket, so it needs --dataset s3://BUCKET/PATH.")
     scripts = list(dict.fromkeys(map(Script.parse, script)))
     names = [path.stem for path in (*files, *(one.file for one in scripts))]
     if len(set(names)) < len(names):
-        raise InputError("two of the files have one name, and so would their workloads: rename one.")
+        raise InputError(
+            "two of the files have one name, and so would their workloads: rename one, or give one at a time."
+        )
     endpoint = own_bucket.checked_endpoint(s3_endpoint) if s3_endpoint and "://" in (dataset or "") else None
-    own = None if dataset is None else Dataset(dataset, sample_mb, endpoint)
+    own = None if dataset is None else Dataset(dataset, sample_mb, endpoint, anonymous)
     return Selection(catalogue.compile_patterns(bench), size, files, own, scripts)
 
 

@@ -51,6 +51,7 @@ def _several(name: str, metavar: str, text: str) -> Callable[[options.Command], 
 @_several("--dask-configs", "SPEC ...", "threads:N, or distributed:N:M for M a worker.  [default: threads:4]")
 @click.option("--scheduler-address", metavar="ADDRESS", help="An existing Dask cluster, as one more setup.")
 @click.option("--like", metavar="PATH_OR_URL", help="Take shape, dtype and values from your Zarr array.")
+@options.anonymous_option
 @_several("--patterns", "NAME ...", "Of whole, planes, line and patches.  [default: all]")
 @click.option(
     "--patch", metavar="Z,Y,X", help="A patch's shape.  [default: a quarter of each axis, up to 64]"

@@ -163,5 +163,5 @@ class Finding(BaseModel):
     @property
     def _options(self) -> list[tuple[str, str]]:
         """The pairs of option and value that follow `chunkmark compare STACK STACK`."""
-        words = self._words[4:]
+        words = [word for word in self._words[4:] if word != "--anonymous"]  # the one option without a value
         return list(zip(words[::2], words[1::2], strict=False))

@@ -11,8 +11,7 @@ from chunkmark.errors import InputError
 from chunkmark.model.lock import Lock
 from chunkmark.model.network import Network
 from chunkmark.model.workload import Workload, is_floor, workloads_of
-from chunkmark.runner import catalogue, dataset
-from chunkmark.runner.own_code import Script
+from chunkmark.runner import catalogue, dataset, own_code, pytest_tools
 from chunkmark.runner.tasks import Selection, Source, Task
 from chunkmark.runner.worker import GuestError
 from chunkmark.runner.worker_environment import WorkerEnvironment, start_worker_environment
@@ -46,10 +45,13 @@ class RunContext:
 
     def _workloads(self, source: Source, lock: Lock) -> list[Workload]:
         if lock.contents not in source.workloads:
+            if source.kind == "pytest":
+                pytest_tools.install(self.python(lock), lock.python)
             try:
                 benchmarks = catalogue.list_benchmarks(source.root, self.python(lock), self.variables(source))
             except GuestError as error:
-                raise InputError(f"{source.root.name} does not import in {lock.name}: {error}") from None
+                cause = f"{error}{_next_step(source, str(error))}"
+                raise InputError(f"{source.root.name} does not import in {lock.name}: {cause}") from None
             source.workloads[lock.contents] = workloads_of(benchmarks)
         return source.workloads[lock.contents]
 
@@ -69,16 +71,8 @@ class RunContext:
             tasks += self._catalogue_tasks(adding, selection.size)
         return tasks
 
-    def _file_source(self, file: Path) -> Source:
-        settings = {"kind": "asv", "directory": str(Path.cwd())}
-        return Source(file.resolve(), ["--file", str(file)], settings=settings)
-
-    def _script_source(self, script: Script) -> Source:
-        settings = {"kind": "script", "directory": str(Path.cwd()), "arguments": script.arguments}
-        return Source(script.file.resolve(), ["--script", script.text], settings=settings)
-
     def _own_tasks(self, selection: Selection, locks: Sequence[Lock]) -> list[Task]:
-        own = [*map(self._file_source, selection.files), *map(self._script_source, selection.scripts)]
+        own = [*map(Source.of_file, selection.files), *map(Source.of_script, selection.scripts)]
         sources = [(source, locks) for source in own]
         if selection.dataset:
             self.progress("looking at the dataset")
@@ -91,8 +85,8 @@ class RunContext:
             found = {one.label: one for lock in stacks for one in self._workloads(source, lock)}
             if not found:
                 raise InputError(
-                    f"{source.root.name} has no benchmark: name one time_, track_ or peakmem_. "
-                    "To measure a plain script, give it with --script."
+                    f"{source.root.name} has no benchmark: name one time_, track_ or peakmem_, or let a test "
+                    "take pytest's fixture `benchmark`. To measure a plain script, give it with --script."
                 )
             tasks += [Task(source, workload) for workload in found.values()]
         return tasks
@@ -107,6 +101,14 @@ class RunContext:
             )
         source = Source(folder, [] if size == "small" else ["--size", size], is_catalogue=True)
         return [Task(source, workload) for workload in chosen]
+
+
+def _next_step(source: Source, error: str) -> str:
+    if error.startswith("ModuleNotFoundError"):
+        return ". To add a package to the stacks, use --with PACKAGE."
+    if source.kind == "asv" and source.root.is_file() and not own_code.defines_asv_benchmarks(source.root):
+        return ". To measure a plain script, give it with --script."
+    return ""
 
 
 @contextmanager

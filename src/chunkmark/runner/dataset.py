@@ -1,10 +1,14 @@
-"""Preparing the xarray workflow on a user's own store."""
+"""Finding a user's own store, and preparing the workloads on it."""
 
 import json
 import os
+import re
+import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
 
 import chunkmark_guest
 from chunkmark.errors import InputError
@@ -17,6 +21,35 @@ FILE = Path(chunkmark_guest.__file__).with_name("dataset.py")
 
 _MOST_SAMPLE_BYTES = 1e9
 _SHARE_OF_MEMORY = 1 / 16  # two workers each hold the sample, a copy to check, and buffers
+_METADATA = ("zarr.json", ".zarray", ".zgroup", ".zattrs", ".zmetadata")
+_REFUSED = re.compile(r"PermissionError|Forbidden|Access Key|AccessDenied|ExpiredToken|signature|profile")
+
+
+def located(given: str | Path, option: str) -> str | Path:
+    """A store as a URL, a folder or a zip file. A metadata file stands for its folder."""
+    text = str(given).strip()
+    if address := re.match(r"(?i)file://(?:localhost(?=/))?(.*)", text):
+        text = address[1] if Path(address[1]).exists() else unquote(address[1])
+    scheme, is_url, rest = text.partition("://")
+    if is_url and rest.lower().endswith(".zip") and "::" not in text:
+        raise InputError(f"{option} {given} is a zip file elsewhere: download it first.")
+    if is_url:
+        return f"{scheme.lower()}://{rest.rstrip('/')}"
+    path = Path(text).expanduser().resolve()
+    if not text or not path.exists():
+        raise InputError(f"{option} {given} does not exist.")
+    if path.name in _METADATA:
+        return path.parent
+    if not (path.is_dir() or zipfile.is_zipfile(path)):
+        raise InputError(f"{option} {given} is no folder or zip file: name a Zarr array or group.")
+    return path
+
+
+def cause_of_failure(printed: str, location: str | Path, anonymous: bool) -> str:
+    """The end of what a reader of the store printed, with the next step if the bucket refused it."""
+    cause = printed.strip()[-600:]
+    may_be_public = str(location).startswith("s3://") and not anonymous and _REFUSED.search(cause)
+    return f"{cause.rstrip('.')}. If the bucket is public, add --anonymous." if may_be_public else cause
 
 
 @dataclass(frozen=True)
@@ -24,19 +57,18 @@ class Dataset:
     location: str
     sample_mb: float | None = None
     endpoint: str | None = None
+    anonymous: bool = False
 
     def __post_init__(self) -> None:
-        if "://" not in self.location and not Path(self.location).expanduser().exists():
-            raise InputError(f"the dataset {self.location} does not exist.")
+        located(self.location, "--dataset")
 
     @property
     def arguments(self) -> list[str]:
-        limit = ["--sample-mb", f"{self.sample_mb:g}"] if self.sample_mb else []
         return [
-            "--dataset",
-            self.location,
-            *limit,
+            *("--dataset", self.location),
+            *(["--sample-mb", f"{self.sample_mb:g}"] if self.sample_mb else []),
             *(["--s3-endpoint", self.endpoint] if self.endpoint else []),
+            *(["--anonymous"] if self.anonymous else []),
         ]
 
     def plan(self, worker_env: WorkerEnvironment, fixed_python: Path) -> tuple[Mapping[str, str], str]:
@@ -47,24 +79,37 @@ class Dataset:
         """
         memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
         limit = self.sample_mb * 1e6 if self.sample_mb else min(_MOST_SAMPLE_BYTES, memory * _SHARE_OF_MEMORY)
-        remote = "://" in self.location
-        location = self.location if remote else str(Path(self.location).expanduser().resolve())
+        location = located(self.location, "--dataset")
         file = worker_env.scratch / "dataset.json"
-        file.write_text(json.dumps({"location": location, "limit": limit}))
-        variables = own_bucket.users_variables(self.endpoint) if remote else worker_env.for_guest()
-        variables["CHUNKMARK_DATASET_PLAN"] = str(file)
+        file.write_text(json.dumps({"location": str(location), "limit": limit}))
+        if isinstance(location, Path):
+            variables = worker_env.for_guest()
+        else:
+            variables = own_bucket.users_variables(self.endpoint, anonymous=self.anonymous)
         done = processes.run(
-            [fixed_python, "-P", "-W", "ignore", FILE], env=variables | import_variables(fixed_python)
+            [fixed_python, "-P", "-W", "ignore", "-m", "chunkmark_guest.dataset_plan", file],
+            env=variables | import_variables(fixed_python),
         )
         if done.returncode:
-            raise InputError(f"xarray cannot use the dataset {self.location}: {done.stderr.strip()[-600:]}")
-        plan = json.loads(file.read_text())
-        if plan["sampled_bytes"] == plan["bytes"]:
-            return variables, ""
+            cause = cause_of_failure(done.stderr, location, self.anonymous)
+            raise InputError(f"--dataset {self.location} cannot be used: {cause}")
+        return variables | {"CHUNKMARK_DATASET_PLAN": str(file)}, _note(json.loads(file.read_text()))
+
+
+def _note(plan: Mapping[str, Any]) -> str:
+    sentences = []
+    if plan["reader"] == "zarr":
+        array = f"its array {plan['inner']}" if plan["inner"] else "the array"
+        sentences.append(f"xarray cannot open the dataset, so zarr alone reads and writes {array}.")
+    elif plan["inner"]:
+        sentences.append(f"Only the dataset's group {plan['inner']} is measured.")
+    elif plan.get("subgroups"):
+        sentences.append(f"The dataset's subgroups, such as {plan['subgroups'][0]}, are not measured.")
+    if plan["sampled_bytes"] != plan["bytes"]:
         cuts = [f"{dim} 0:{stop}" for dim, stop in plan["stops"].items() if stop < plan["sizes"][dim]]
-        cuts.append(f"variables: {len(plan['variables'])}")
+        cuts += [f"variables: {len(plan['variables'])}"] if "variables" in plan else []
         part, whole = (human(plan[key], "bytes") for key in ("sampled_bytes", "bytes"))
-        return (
-            variables,
-            f"The dataset is sampled: {part} of {whole} are loaded and written ({', '.join(cuts)}).",
+        sentences.append(
+            f"The dataset is sampled: {part} of {whole} are loaded and written ({', '.join(cuts)})."
         )
+    return " ".join(sentences)

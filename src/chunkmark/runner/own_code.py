@@ -8,12 +8,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from asv.util import UserError, load_json
 from packaging.requirements import Requirement
 
 from chunkmark.errors import InputError
 
 # PEP 723's block of comments, from `# /// script` to `# ///`.
 _HEADER = re.compile(r"^# /// script[ \t]*\n((?:#(?: .*)?\n)*?)# ///[ \t]*$", re.MULTILINE)
+_ASV_BENCHMARK = re.compile(rb"def\s+((time|timeraw|track|mem|peakmem)_|(Time|Track|Mem|PeakMem)[A-Z_])")
+_BENCHMARK_ARGUMENT = re.compile(rb"(def\s+\w+\(|,|#.*\n)\s*benchmark\s*[,:)]")
+_TEST_FILES = ("test_*.py", "*_test.py")
 
 
 @dataclass(frozen=True)
@@ -66,3 +70,42 @@ def check_is_python(file: Path) -> None:
     with file.open("rb") as opened:
         if b"\0" in opened.read(1000):
             raise InputError(f"{file} is no Python source: it is binary, or saved as UTF-16.")
+
+
+def suite_root(path: Path) -> Path:
+    """A file or folder of benchmarks. A folder with an `asv.conf.json` stands for its `benchmark_dir`."""
+    path = path.resolve()
+    if not (configuration := path / "asv.conf.json").is_file():
+        return path
+    try:
+        folder = path / str(
+            load_json(str(configuration), js_comments=True).get("benchmark_dir", "benchmarks")
+        )
+    except (UserError, AttributeError) as error:
+        raise InputError(f"{configuration} is not valid: {error}") from None
+    if not folder.is_dir():
+        raise InputError(f"{folder}, which {configuration.name} names as its benchmark_dir, is no folder.")
+    return folder.resolve()
+
+
+def pytest_files(root: Path) -> list[Path]:
+    """The files whose tests take the fixture `benchmark`."""
+    if not root.is_dir():
+        is_asv = defines_asv_benchmarks(root) and not any(map(root.match, _TEST_FILES))
+        return [root] if _takes_benchmark(root) and not is_asv else []
+    found = []
+    for folder, subfolders, names in os.walk(root):
+        is_environment = "pyvenv.cfg" in names or "conda-meta" in subfolders
+        subfolders[:] = [name for name in subfolders if not (is_environment or name.startswith("."))]
+        found += [Path(folder, name) for name in names if any(map(Path(name).match, _TEST_FILES))]
+    return sorted(filter(_takes_benchmark, found))
+
+
+def defines_asv_benchmarks(file: Path) -> bool:
+    return bool(_ASV_BENCHMARK.search(file.read_bytes()))
+
+
+def _takes_benchmark(file: Path) -> bool:
+    """The text is searched, and not parsed, since the file may be for a newer Python than ours."""
+    text = file.read_bytes()
+    return bool(re.search(rb"def\s+test", text) and _BENCHMARK_ARGUMENT.search(text))

@@ -9,6 +9,7 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 
 from chunkmark.model.workload import Workload
+from chunkmark.runner import own_code, pytest_tools
 from chunkmark.runner.dataset import Dataset
 from chunkmark.runner.own_code import Script
 from chunkmark.stacks.swap import name_of
@@ -56,6 +57,29 @@ class Source:
     note: str = ""  # a sentence for the report
     settings: Mapping[str, object] | None = None  # for a user's code, what `chunkmark_guest.sources` reads
     workloads: dict[str, list[Workload]] = field(default_factory=dict)  # by the `contents` of a lock
+
+    @classmethod
+    def of_script(cls, script: Script) -> "Source":
+        settings = {"kind": "script", "directory": str(Path.cwd()), "arguments": script.arguments}
+        return cls(script.file.resolve(), ["--script", script.text], settings=settings)
+
+    @classmethod
+    def of_file(cls, path: Path) -> "Source":
+        """A file or folder of asv benchmarks, or of pytest-benchmark tests."""
+        root = own_code.suite_root(path)
+        settings: dict[str, object] = {"kind": "asv", "directory": str(Path.cwd())}
+        if tests := own_code.pytest_files(root):
+            settings |= {
+                "kind": "pytest",
+                "files": list(map(str, tests)),
+                "tools": str(pytest_tools.folder()),
+            }
+        return cls(root, ["--file", str(path)], settings=settings)
+
+    @property
+    def kind(self) -> object:
+        """For a user's code, one of "script", "asv" and "pytest"."""
+        return self.settings and self.settings["kind"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,9 +31,12 @@ def checked_endpoint(endpoint: str) -> str:
     return endpoint.strip().rstrip("/").lower()
 
 
-def users_variables(endpoint: str | None) -> dict[str, str]:
-    """The environment in which the user's own credentials are found."""
+def users_variables(endpoint: str | None, *, anonymous: bool = False) -> dict[str, str]:
+    """The environment in which the user's own credentials are found, unless it is `anonymous`."""
     variables = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
+    if anonymous:  # botocore refuses a profile that does not exist, even if it needs none
+        variables = {name: value for name, value in variables.items() if not name.endswith("_PROFILE")}
+        variables["CHUNKMARK_ANONYMOUS"] = "1"
     if endpoint:  # this is not AWS, so there is no point in asking for an EC2 machine's role
         variables = {"AWS_EC2_METADATA_DISABLED": "true", **variables, "AWS_ENDPOINT_URL": endpoint}
     return variables

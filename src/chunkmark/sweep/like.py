@@ -8,6 +8,7 @@ from pathlib import Path
 
 from chunkmark.errors import InputError
 from chunkmark.render.units import human
+from chunkmark.runner import dataset
 from chunkmark.runner.worker_environment import import_variables
 from chunkmark.storage import own_bucket
 from chunkmark.sweep.arrays import Array, dtype_of
@@ -27,26 +28,19 @@ class UserArray:
 
 
 def located(given: str | Path) -> str | Path:
-    """Normalise --like to a URL or an existing folder. A metadata file stands for its folder."""
-    text = str(given).strip().removeprefix("file://")
-    scheme, is_url, rest = text.partition("://")
-    if is_url:
-        return f"{scheme.lower()}://{rest.rstrip('/')}"
-    path = Path(text).expanduser().resolve()
-    if path.name in ("zarr.json", ".zarray", ".zgroup", ".zattrs"):
-        path = path.parent
-    if not text or not path.is_dir():
-        raise InputError(f"--like {given} is no folder: name a Zarr array or group.")
-    return path
+    return dataset.located(given, "--like")
 
 
-def inspect(location: str | Path, endpoint: str | None, python: Path, scratch: Path) -> UserArray:
+def inspect(
+    location: str | Path, endpoint: str | None, python: Path, scratch: Path, anonymous: bool = False
+) -> UserArray:
     sample = scratch / "sample.npy"
-    variables = own_bucket.users_variables(endpoint) | import_variables(python)
+    variables = own_bucket.users_variables(endpoint, anonymous=anonymous) | import_variables(python)
     command: list[str | Path] = [python, "-P", "-W", "ignore", "-m", _GUEST, location, sample]
     done = processes.run(command, env=variables)
     if done.returncode:
-        cause = done.stderr.strip()[-600:] or f"the reader ended with status {done.returncode}"
+        printed = done.stderr.strip() or f"the reader ended with status {done.returncode}"
+        cause = dataset.cause_of_failure(printed, location, anonymous)
         raise InputError(f"--like {location} cannot be used: {cause}")
     found = json.loads(done.stdout)
     array = Array(tuple(found["shape"]), dtype_of(found["dtype"]), found["names"], found["fill_value"])

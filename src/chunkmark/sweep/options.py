@@ -46,6 +46,7 @@ class SweepOptions:
         patch: Sizes | None = None,
         like: PathLike | None = None,
         like_endpoint: str | None = None,
+        anonymous: bool = False,
         store: str = "local",
         link: Network | None = None,
         stack: str | None = None,
@@ -73,7 +74,7 @@ class SweepOptions:
         self.codecs = [codec_of(one) for one in _several(codecs)]
         self.patterns = [_one_of(access.KINDS, one, "pattern") for one in _several(patterns) or access.KINDS]
         self.patch = None if patch is None else arrays.shape_of(patch, "the patch")
-        self.like, self.like_endpoint = like, like_endpoint
+        self.like, self.like_endpoint, self.anonymous = like, like_endpoint, anonymous
         self.store, self.link = _one_of(STORES, store, "store"), link
         self.stack, self.scheduler_address = stack, scheduler_address and scheduler_address.strip()
         self.keep_stores, self.workspace, self.verbose, self.say = keep_stores, workspace, verbose, say

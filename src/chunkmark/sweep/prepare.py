@@ -41,7 +41,9 @@ def prepared(options: SweepOptions) -> Iterator[SweepRunner]:
     with ExitStack() as resources:
         scratch = resources.enter_context(cache.scratch())
         own = (
-            like.inspect(source, options.like_endpoint, snapshots.fixed_python(), scratch) if source else None
+            like.inspect(source, options.like_endpoint, snapshots.fixed_python(), scratch, options.anonymous)
+            if source
+            else None
         )
         planned = _plan(options, own, setups, disk)
         planned.notes += notes

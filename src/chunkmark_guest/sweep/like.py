@@ -45,6 +45,18 @@ def chosen(node: Any) -> tuple[Any, list[str] | None]:
     return chosen(max(arrays, key=lambda array: array.nbytes))
 
 
+def opened(location: str) -> Any:
+    """The array or group at the top of a user's store."""
+    found = stores.users_data(location, stores.users_options(location))
+    path = found.top() if isinstance(found, stores.Zip) else ""
+    try:
+        return zarr.open(found.store(read_only=True, standalone=True), path=path, mode="r")
+    except zarr.errors.NodeNotFoundError:
+        raise ValueError(
+            "it holds no Zarr array or group: there is no zarr.json, .zarray or .zgroup"
+        ) from None
+
+
 def box_shape(shape: Shape, chunks: Shape, itemsize: int) -> Shape:
     """The shape of one box of the sample: as near to a cube as the limits on its size and on
     decoding allow.
@@ -102,9 +114,8 @@ def codecs(array: Any) -> list[str]:
 
 
 def main(location: str, sample_file: str) -> None:
-    found = stores.users_data(location, stores.users_options(location))
-    store = found.store(read_only=True, standalone=True)
-    array, names = chosen(zarr.open(store, mode="r"))
+    top = opened(location)
+    array, names = chosen(top)
     if array.dtype.kind not in "biufc":
         raise ValueError(f"it holds {array.dtype}, and a sweep takes only numbers and booleans")
     if not array.ndim or not array.size:
