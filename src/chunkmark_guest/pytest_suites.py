@@ -159,7 +159,7 @@ class _TestBenchmark(TimeBenchmark):  # type: ignore[misc]
         settings = _Settings([ids] if ids else [], version=_version(items[0]))
         super().__init__(name, items[0].function, [settings])
         self.func = self._benchmarked
-        vars(self).pop("pytestmark", None)  # asv-runner copies a function's attributes into the listing
+        self.__dict__.pop("pytestmark", None)  # asv-runner copies a function's attributes into the listing
 
     def _benchmarked(self, *_: str) -> None:
         self._result = self._target(*self._args, **self._kwargs)
