@@ -9,7 +9,7 @@ from conftest import CHECKOUT
 def test_a_users_workloads_each_get_what_can_be_said_of_them(user):
     file = CHECKOUT / "tests" / "own" / "explained.py"
     done = user.chunkmark("explain", "2025-01", "2025-02", "--file", file, "--json", status=1)
-    assert done.stderr.endswith("error: 1 of 5 workloads failed.\n")
+    assert done.stderr.endswith("error: 1 of 6 workloads failed.\n")
     found = {one["benchmark"].rpartition("time_")[2]: one for one in json.loads(done.stdout)["explanations"]}
 
     before, after = (
@@ -26,6 +26,7 @@ def test_a_users_workloads_each_get_what_can_be_said_of_them(user):
     assert found["local"]["requests"] == {"before": [], "after": []}
     assert found["local"]["reproducer"] is None
     assert found["child"]["missing"] == {"functions": "child processes may do part of the work"}
+    assert [name for name, one in found.items() if one["requests_are_partial"]] == ["elsewhere"]
     assert found["skipped"]["message"] == "skipped in 2025-01-01"
     assert found["broken"]["message"].startswith("failed in 2025-02-01: ZeroDivisionError")
 

@@ -57,11 +57,15 @@ def _functions(function: Function) -> Message:
 
 def _requests(function: Function) -> Message:
     with proxy.logged() as entries:
-        meter = network_meter.NetworkMeter()
+        meter, watch = network_meter.NetworkMeter(), children.Watch()
         function()
-    if meter.was_bypassed():
-        return {"missing": network_meter.BYPASSED if proxy.is_present() else _OWN_BUCKET}
-    return {"log": entries, "root": os.environ["CHUNKMARK_S3_URL"], "nodes": _nodes() if entries else []}
+    is_partial = meter.was_bypassed()
+    if not proxy.is_present() and (is_partial or watch.saw_children()):
+        return {"missing": _OWN_BUCKET}
+    if is_partial and not entries:
+        return {"missing": network_meter.BYPASSED}
+    root, nodes = os.environ["CHUNKMARK_S3_URL"], _nodes() if entries else []
+    return {"log": entries, "root": root, "nodes": nodes, "is_partial": is_partial}
 
 
 def _nodes() -> list[str]:

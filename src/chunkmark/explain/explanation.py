@@ -27,6 +27,7 @@ class Trace:
     status: Status = "ok"
     message: str = ""
     requests: list[Request] = field(default_factory=list)
+    is_partial: bool = False  # it also talks to a server that is not behind the proxy, such as Dask's
     calls: list[Calls] = field(default_factory=list)
     missing: dict[str, str] = field(default_factory=dict)  # why there are no "requests" or "functions"
 
@@ -85,6 +86,7 @@ def trace(runner: Runner, side: Side, task: Task, steps: Sequence[str] = _STEPS)
                 found.missing[step] = answer["missing"]
             elif step == "requests":
                 found.requests = requests.from_log(answer["log"], answer["root"], answer["nodes"])
+                found.is_partial = answer["is_partial"]
             elif step == "functions":
                 found.calls.append({(name, file): count for name, file, count in answer["functions"]})
     except NoValueError as error:

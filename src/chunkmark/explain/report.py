@@ -99,6 +99,8 @@ class Report:
                 f"Requests: {request_diff.tally(old)} -> {request_diff.tally(new)}",
                 request_diff.lines(old, new),
             )
+            if one.before.is_partial or one.after.is_partial:
+                yield "It also talks to another server. Any requests to that one are not shown.", []
             seconds, lines = waterfall.duration([*old, *new]), []
             for lock, requests in ((self.before, old), (self.after, new)):
                 lines += waterfall.lines(lock.name, requests, seconds) if requests else [f"{lock.name}: none"]
@@ -154,6 +156,7 @@ def _as_json(one: Explanation) -> dict[str, Any]:
         "status": one.problem.status if one.problem else "ok",
         "message": one.problem.message if one.problem else "",
         "requests": {"before": requests(one.before), "after": requests(one.after)},
+        "requests_are_partial": one.before.is_partial or one.after.is_partial,
         "functions": list(map(asdict, one.functions)),
         "missing": one.missing,
         "reproducer": one.reproducer,
