@@ -27,10 +27,11 @@ from chunkmark.runner.runner import Runner, Side
 from chunkmark.runner.tasks import Selection
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.system import programs
 from chunkmark.workspace import Workspace
 
 MODULES = ("indexing", "sharding", "metadata", "xarray_workflow")
-SAMPLE = r"indexing.Write.*orthogonal|sharding.Read.track.*partial|AppendRow.track|Select.time.*map"
+SAMPLE = r"indexing.Write.*orthogonal|sharding.Read.track.*partial|AppendRow.track|Consolidate.time|Select.time.*map"
 OLD = Lock(date(2025, 1, 1), {"zarr": "2.18.4", "numpy": "2.2.1", "dask": "2024.12.1"})
 NEW = Lock(date(2026, 4, 1), {"zarr": "3.1.6", "numpy": "2.4.4", "s3fs": "2026.3.0"})
 
@@ -115,8 +116,6 @@ def work_of(runner, side, task, on_s3):
     assert trace.status != "failed" and not trace.missing, trace.message
     if trace.status == "skipped":
         return None
-    # Fixtures are written by zarr 3, which adds an empty .zattrs where zarr 2 has none. So statuses may
-    # differ.
     if on_s3:
         return Counter((request.method, request.key, request.range) for request in trace.requests)
     return Counter({key: n for key, n in trace.calls[0].items() if key[1].startswith(("zarr/", "xarray/"))})
@@ -162,6 +161,7 @@ def test_uv_runs_a_script_in_both_stacks(user, catalogue):
     )
     (user.folder / "reproducer.py").write_text(script)
     user.env["HOME"] = os.environ["HOME"]  # for uv's settings and cache
+    user.env["PATH"] = os.pathsep.join([str(programs.python("3.12").parent), user.env["PATH"]])
     for which, version in (("later", "3.0.2"), ("earlier", "2.18.4")):
         command = shlex.split(re.search(rf"In the {which} stack: (.*)", script)[1])
         assert re.fullmatch(rf"zarr {version}: [\d.]+ ms at best\n", user.call(*command).stdout)

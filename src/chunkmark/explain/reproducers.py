@@ -50,11 +50,11 @@ def script(workload: Workload, before: Lock, after: Lock) -> str | None:
     store = store_of(workload)
     packages = ["zarr", "numcodecs", "numpy", *_STORE_PACKAGES.get(store, ())]
     packages += ["xarray", "pandas"] if module == "xarray_workflow" else []
-    has_zarr_2 = {lock.pins.get("zarr", "3").startswith("2.") for lock in (before, after)}
+    is_zarr_2 = {lock.pins.get("zarr", "3").startswith("2.") for lock in (before, after)}
 
     def by_zarr(in_3: str, in_2: str) -> str:
         """The expression for these stacks. It checks the version only if one has zarr 2 and one zarr 3."""
-        return f"({in_3} if ZARR_3 else {in_2})" if len(has_zarr_2) > 1 else in_2 if all(has_zarr_2) else in_3
+        return f"({in_3} if ZARR_3 else {in_2})" if len(is_zarr_2) > 1 else in_2 if all(is_zarr_2) else in_3
 
     return _TEMPLATES.get_template(f"{module}.py.jinja").render(
         header=_header(after, packages),
@@ -65,7 +65,8 @@ def script(workload: Workload, before: Lock, after: Lock) -> str | None:
         method=method,
         params=workload.params,
         store=store,
-        checks_version=len(has_zarr_2) > 1,
+        checks_version=len(is_zarr_2) > 1,
+        has_zarr_2=any(is_zarr_2),
         by_zarr=by_zarr,
     )
 
