@@ -9,8 +9,6 @@ from chunkmark.errors import ChunkmarkError, InputError
 from chunkmark.explain import explanation
 from chunkmark.explain.report import Report
 from chunkmark.runner.context import run_context
-from chunkmark.stacks.names import Stacks
-from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace
 
 
@@ -18,6 +16,7 @@ from chunkmark.workspace import Workspace
 @click.argument("before", metavar="STACK")
 @click.argument("after", metavar="STACK")
 @options.workload_options
+@options.with_option
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with every request.")
 @click.option("--markdown", is_flag=True, help="Print a report for an issue, with a reproducer.")
 @click.pass_obj
@@ -31,10 +30,10 @@ def explain(
     network, selection = options.network(**given), options.selection(**given)
     if as_json and markdown:
         raise InputError("--json and --markdown exclude each other.")
-    if not (selection.patterns or selection.files or selection.dataset):
-        raise InputError("say what to explain, with --bench, --file or --dataset.")
+    if not (selection.patterns or selection.has_own):
+        raise InputError("say what to explain, with --bench, --file, --script or --dataset.")
     with terminal.display() as display:
-        stacks = Stacks(Snapshots(workspace), display.say)
+        stacks = options.stacks(workspace, display.say, selection, given["extras"])
         old, new = stacks.get(before), stacks.get(after)
         with run_context(workspace, stacks, network, display.step) as context:
             found = list(explanation.explain(context, old, new, context.tasks(selection, [old, new])))
