@@ -31,7 +31,7 @@ from chunkmark.system import programs
 from chunkmark.workspace import Workspace
 
 MODULES = ("indexing", "sharding", "metadata", "xarray_workflow")
-SAMPLE = r"indexing.Write.*orthogonal|sharding.Read.track.*partial|AppendRow.track|Consolidate.time|Select.time.*map"
+SAMPLE = r"Write.*orthogonal|sharding.Read.track.*partial|AppendRow.track|Consolidate.time|Select.time.*map"
 OLD = Lock(date(2025, 1, 1), {"zarr": "2.18.4", "numpy": "2.2.1", "dask": "2024.12.1"})
 NEW = Lock(date(2026, 4, 1), {"zarr": "3.1.6", "numpy": "2.4.4", "s3fs": "2026.3.0"})
 
