@@ -57,6 +57,7 @@ def _several(name: str, metavar: str, text: str) -> Callable[[options.Command], 
     "--patch", metavar="Z,Y,X", help="A patch's shape.  [default: a quarter of each axis, up to 64]"
 )
 @click.option("--n-reps", default="3", metavar="N", help="Repetitions of each configuration.")
+@click.option("--timeout", metavar="SECONDS", help="For one run.  [default: 600, and more for a large array]")
 @click.option("--output-dir", type=Path, default=".", metavar="DIR", help="For the tables and the report.")
 @click.option("--tmp-dir", metavar="DIR", help="On the disk to measure.  [default: the system's]")
 @click.option("--keep-stores", is_flag=True, help="Leave a store of each layout there.")

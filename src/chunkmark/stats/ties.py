@@ -2,7 +2,8 @@
 
 A candidate is slower only if it takes over 5% longer, and a t-test on the logarithms of the times says so.
 The allowed error is divided among all pairs, since any two could have come out first and last. The scatter is
-that of all candidates together, or the pair's own if that is wider. The test knows only the noise between
+that of all candidates together, or the pair's own if that is wider. Each of a candidate's times must come from
+another process, since times from one process agree too well. The test knows only the noise between
 repetitions: what stays the same throughout a sweep, such as a busy neighbour, goes unnoticed.
 """
 

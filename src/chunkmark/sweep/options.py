@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +53,7 @@ class SweepOptions:
         stack: str | None = None,
         scheduler_address: str | None = None,
         keep_stores: bool = False,
+        timeout: float | str | None = None,
         workspace: Path | None = None,
         verbose: bool = False,
         say: Callable[[str], None] = _to_stderr,
@@ -77,12 +79,20 @@ class SweepOptions:
         self.like, self.like_endpoint, self.anonymous = like, like_endpoint, anonymous
         self.store, self.link = _one_of(STORES, store, "store"), link
         self.stack, self.scheduler_address = stack, scheduler_address and scheduler_address.strip()
+        self.timeout = None if timeout is None else _seconds(timeout)
         self.keep_stores, self.workspace, self.verbose, self.say = keep_stores, workspace, verbose, say
 
 
 def _several(given: Any) -> list[Any]:
     """Turn an argument into a list. A single name or Dask setup needs no list around it."""
     return [] if given is None else [given] if isinstance(given, str | Mapping | DaskConfig) else list(given)
+
+
+def _seconds(given: float | str) -> float:
+    with suppress(TypeError, ValueError):
+        if (seconds := float(str(given).strip().lower().removesuffix("s"))) > 0:
+            return seconds
+    raise InputError(f"the timeout must be a number of seconds above 0, not {given!r}.")
 
 
 def _one_of(choices: Sequence[str], given: str, what: str) -> str:

@@ -42,6 +42,16 @@ class SweepPlan:
     skipped: list[str] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
 
+    @property
+    def usual_timeout(self) -> int:
+        """The seconds that a run may take unless the user sets a limit. They are meant to end only a hang.
+
+        They are 10 minutes, 1 s for each MB, and 1 s for every 10 chunks of the layout that has the most. So
+        a 1 GB array in 1,000 chunks gets 600 + 1,000 + 100 s.
+        """
+        chunks = max(layouts.cells(self.array.shape, layout.chunks) for layout in self.layouts)
+        return 600 + self.array.nbytes // 10**6 + chunks // 10
+
 
 def require_rank(shape: Shape, what: str, others: Sequence[Shape | None]) -> None:
     for other in others:
@@ -111,10 +121,10 @@ def setups(wanted: Sequence[DaskConfig]) -> tuple[list[DaskConfig], list[str]]:
     for dask in wanted:
         threads = dask.n_threads if dask.scheduler == "threads" else dask.workers * dask.threads_per_worker
         if threads > MOST_THREADS:
-            raise InputError(f"{dask.label} has {threads} threads, and the limit is {MOST_THREADS}.")
+            raise InputError(f"{dask.short_label} has {threads} threads, and the limit is {MOST_THREADS}.")
         if threads != dask.n_threads:
             notes.append(
-                f"{dask.label} has {threads} threads, not {dask.n_threads}: workers are equal in size."
+                f"{dask.short_label} has {threads} threads, not {dask.n_threads}: workers are equal in size."
             )
         if (dask := replace(dask, n_threads=threads)) not in real:
             real.append(dask)

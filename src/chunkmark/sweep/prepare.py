@@ -69,7 +69,7 @@ def prepared(options: SweepOptions) -> Iterator[SweepRunner]:
         every = [DaskSetup(dask) for dask in setups]
         if address:
             every.append(DaskSetup(DaskConfig("distributed"), address))
-        runner = SweepRunner(planned, every, root, lock.name, python, scratch, sample, options.keep_stores)
+        runner = SweepRunner(planned, every, root, lock.name, python, scratch, sample, options.keep_stores, options.timeout)
         resources.callback(runner.close)
         if address:
             try:

@@ -44,7 +44,8 @@ def result(config: BenchmarkConfig, repetition: int, answer: Mapping[str, Any]) 
 
 def in_words(result: BenchmarkResult, *, verbose: bool) -> str:
     config = result.config
-    name = f"{ChunkLayout(config.chunk_shape, config.shard_shape, config.codec)}, {config.dask_config.label}"
+    layout = ChunkLayout(config.chunk_shape, config.shard_shape, config.codec)
+    name = f"{layout}, {config.dask_config.short_label}"
     if result.error:
         return f"{name}: failed: {result.error}"
     seconds = {"write": result.write_wall_s, "read": result.read_wall_s}

@@ -1,7 +1,12 @@
 """Running a sweep: every layout with every Dask setup, in shuffled rounds.
 
-Each Dask setup has one worker, which outlasts a run, since starting it costs more than most runs do. A worker
-is replaced after a failure, or when it holds on to memory that would count as the next run's.
+Every round starts new processes for each Dask setup. Some processes are faster than others for their whole
+life, so repetitions in one process would agree too well, and a chance difference would look real. The
+processes are not forked, since forks share their memory layout and hash seed, and Blosc uses no threads in one.
+
+Within a round, the layouts take turns in their setup's worker, since starting a cluster costs more than most
+runs do. A worker is also replaced after a failure, or when it holds on to memory that would count as the next
+run's.
 """
 
 import os
@@ -24,8 +29,17 @@ from chunkmark.sweep.store_root import StoreRoot
 
 _START_SECONDS = 600
 _STOP_SECONDS = 90
-_NO_LIMIT = 10**9  # nobody knows how long a user's array takes on a user's disk
 _LONGEST_ERROR = 600
+
+# Every process that we start gets these, whether it runs threads or is a worker of a cluster. Dask would set
+# some of them for its workers alone, but keeps the values that it finds.
+_SAME_FOR_ALL = {
+    # glibc moves these two thresholds as a process runs. They are fixed at the most that they can reach.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+    "MALLOC_ARENA_MAX": "1",  # only the first arena can return all its freed memory between two runs
+    **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
+}
 
 
 @dataclass(eq=False)
@@ -45,11 +59,15 @@ class SweepRunner:
     scratch: Path
     sample: Path | None  # values from the user's own array
     keep_stores: bool
+    timeout: float | None  # the user's limit on the seconds of a run
     _pool: WorkerPool = field(default_factory=WorkerPool)
 
     def results(self, repetitions: int) -> Iterator[BenchmarkResult]:
         configurations = list(product(self.setups, self.plan.layouts))
-        for repetition, (setup, layout) in shuffled(configurations, repetitions):
+        for turn, (repetition, (setup, layout)) in enumerate(shuffled(configurations, repetitions)):
+            if repetition and turn % len(configurations) == 0:
+                for each in self.setups:
+                    self._stop(each)
             result = self._run(setup, layout, repetition)
             yield result
             if result.error and self.root.worker_env:
@@ -81,7 +99,7 @@ class SweepRunner:
                 closing.callback(self._stop, setup)
 
     def _worker(self, setup: DaskSetup) -> Worker:
-        variables = dict(self.root.variables)
+        variables = {**self.root.variables, **_SAME_FOR_ALL}
         if setup.address:  # the user's Dask settings say how to reach the cluster, such as by certificates
             variables |= {name: text for name, text in os.environ.items() if re.match("HOME$|DASK_", name)}
         return self._pool.get(setup, lambda: Worker.in_stack(self.python, "sweep", variables, self.scratch))
@@ -90,10 +108,13 @@ class SweepRunner:
         array = self.plan.array
         job = recipe.job(array, layout, self.plan.patterns, sampled=self.plan.present is not None)
         answer: Mapping[str, Any] = {}
+        seconds = self.timeout or self.plan.usual_timeout
         try:
-            answer, error = self._on_store(self.ready(setup), _NO_LIMIT, do="run", job=job), ""
+            answer, error = self._on_store(self.ready(setup), seconds, do="run", job=job), ""
         except GuestError as failure:
             error = " ".join(str(failure).split())[:_LONGEST_ERROR]
+            if error == f"timed out after {seconds:g} s":
+                error += "; a larger --timeout allows more"
         if error or (answer["grown"] and not setup.address):
             self._stop(setup)
         config = BenchmarkConfig(
@@ -112,24 +133,27 @@ class SweepRunner:
             result.more["store_path"] = self.root.keep(f"{name}.ome.zarr") if answer else ""
         return result
 
-    def _on_store(self, worker: Worker, seconds: int, **request: Any) -> Answer:
+    def _on_store(self, worker: Worker, seconds: float, **request: Any) -> Answer:
         """Remove the previous run's store, and put a request that writes a new one in its place."""
         store = {"kind": self.root.kind, "address": self.root.current}
         if self.root.is_local:  # the host removes it, so that this leaves nothing in the worker's memory
             self.root.clear()
         else:
-            worker.ask({"do": "remove", **store}, _NO_LIMIT)
+            worker.ask({"do": "remove", **store}, self.plan.usual_timeout)
         return worker.ask(request | store, seconds)
 
     def _stop(self, setup: DaskSetup) -> None:
-        """End a setup's worker. If it was killed, a new one removes our code from an existing cluster."""
+        """Kill a setup's processes, which is quicker than asking them to end.
+
+        Before that, our code is removed from an existing cluster, by a new worker if the old one has died.
+        """
         worker = self._worker(setup)
         try:
             if not worker.is_running:
                 worker.close()
-            if worker.is_running or setup.has_joined:
+            if setup.has_joined:
                 with suppress(GuestError):
-                    worker.ask({"do": "stop", "address": setup.address}, _STOP_SECONDS)
+                    worker.ask({"do": "leave", "address": setup.address}, _STOP_SECONDS)
         finally:
             worker.close()
             setup.has_joined = False

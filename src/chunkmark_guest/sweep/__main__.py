@@ -6,11 +6,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from . import meter
-
-if __name__ == "__main__":  # before any thread exists; Dask's workers keep the settings that Dask gives them
-    meter.steady_allocator()
-
 from chunkmark_guest import loop, proxy
 from chunkmark_guest.stores import KINDS
 
@@ -78,9 +73,10 @@ class SweepHandler:
         KINDS[kind](address).remove()
         return {}
 
-    def stop(self, address: str | None) -> loop.Message:
-        if cluster := self.cluster or (clusters.Existing(address) if address else None):
-            cluster.close()
+    def leave(self, address: str) -> loop.Message:
+        """Remove our code from an existing cluster, even if it was another process that put it there."""
+        cluster = self.cluster if isinstance(self.cluster, clusters.Existing) else clusters.Existing(address)
+        cluster.close()
         return {}
 
 

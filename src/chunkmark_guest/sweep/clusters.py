@@ -2,6 +2,7 @@
 
 import gc
 import os
+import random
 import time
 from collections.abc import Callable
 from functools import cached_property
@@ -63,9 +64,6 @@ class Threads:
     def require_idle(self) -> None:
         pass
 
-    def close(self) -> None:
-        pass
-
 
 class _Distributed(Threads):
     def __init__(self, client: Any) -> None:
@@ -87,6 +85,8 @@ class OwnCluster(_Distributed):
         from distributed import Client, LocalCluster
 
         dask.config.set({"distributed.scheduler.worker-ttl": None})  # we pause it while others are timed
+        # Dask would give the workers of every cluster the same hash seed. Any other process draws its own.
+        dask.config.set({"distributed.nanny.pre-spawn-environ.PYTHONHASHSEED": random.randrange(1, 2**32)})
         self.cluster = LocalCluster(
             n_workers=workers,
             threads_per_worker=threads_per_worker,
@@ -101,10 +101,6 @@ class OwnCluster(_Distributed):
     def freeze(self) -> None:
         super().freeze()
         self.on_workers(gc.freeze)
-
-    def close(self) -> None:
-        self.client.close()
-        self.cluster.close()
 
 
 class Existing(_Distributed):

@@ -13,7 +13,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _GLIBC = platform.libc_ver()[0] == "glibc"
 _POLL_SECONDS = 0.005
 _PROCESS = secrets.token_hex(8)
@@ -40,16 +39,6 @@ def with_process_id(function: Callable[[], Any]) -> tuple[str, Any]:
     count once.
     """
     return _PROCESS, function()
-
-
-def steady_allocator() -> None:
-    """Fix glibc's thresholds at the values that a long-running process reaches, so no run changes them.
-
-    Only one arena is allowed, because only the first arena can return all its freed memory to the system.
-    """
-    if _GLIBC:
-        for setting in ((_M_MMAP_THRESHOLD, 32 << 20), (_M_TRIM_THRESHOLD, 64 << 20), (_M_ARENA_MAX, 1)):
-            ctypes.CDLL(None).mallopt(*setting)
 
 
 def settle() -> int:
