@@ -1,6 +1,7 @@
 """Real sweeps on a disk: the command, its files, its stores and its page."""
 
 import json
+import re
 import resource
 import shutil
 import signal
@@ -79,6 +80,7 @@ def swept(tmp_path_factory):
     (user.folder / "disk").mkdir()
     arguments = "--shape 16 40 48 --dtype UInt16 --chunks 8,16,24 --shards None 16,32,48 12,32,48 --n-reps 2"
     arguments += " --dask-configs threads:2 distributed:2:1 --tmp-dir disk --keep-stores --output-dir out -v"
+    arguments += " --weights write=1 planes=3"
     with user.start("chunkmark", "sweep", *arguments.split()) as process:
         progress, addresses = "", set()
         for line in process.stderr:
@@ -136,6 +138,8 @@ def test_the_page_works_offline_and_its_code_makes_the_same_valid_store(swept, b
     assert [card.get_attribute("id") for card in browser.all(".card")] == [f"{name}-1" for name in PATTERNS]
     assert len(browser.all(".chart.drawn svg")) == len(PATTERNS)
     assert not browser.scrolls_sideways()
+    assert f"Recommended: {browser.texts('.answer strong')[0]} (" in swept.printed
+    assert browser.texts(".costs tbody td:nth-of-type(1)") == ["25%", "0%", "25%", "25%", "25%", "0%", "0%"]
 
     code = browser.one("#line-1 pre").get_attribute("textContent")
     is_chosen = swept.rows.shard_shape.isna() == ("no shards" in browser.texts("#line-1 .reason")[0])
@@ -188,6 +192,33 @@ def test_a_failed_run_keeps_its_row_and_the_sweep_goes_on(user):
     assert rows.error[failed].str.contains("File too large").all() and rows.error[~failed].isna().all()
     assert rows.write_wall_s[failed].isna().all() and (rows.write_wall_s[~failed] > 0).all()
     assert not list((user.folder / "disk").iterdir())
+
+
+def test_each_round_has_new_processes_and_all_have_the_same_allocator(tmp_path):
+    seen = []
+
+    def note_processes(text):
+        if text[0].isdigit():
+            children = psutil.Process().children(recursive=True)
+            ours = [one for one in children if re.search("guest.sweep|spawn_main", " ".join(one.cmdline()))]
+            seen.append({one: one.environ() for one in ours})
+
+    setups = ["threads:1", "distributed:1:1"]
+    options = {"patterns": "whole", "say": note_processes}
+    rows = BenchmarkSuite((8, 8), "str", None, None, setups, 2, tmp_path, tmp_path, **options).run()
+    assert list(rows.error) == [""] * 4
+    first, second = seen[0] | seen[1], seen[2] | seen[3]
+    assert first and second and not first.keys() & second.keys()
+    variables = [*first.values(), *second.values()]
+    (allocator,) = {frozenset(pair for pair in one.items() if "MALLOC" in pair[0]) for one in variables}
+    assert ("MALLOC_ARENA_MAX", "1") in allocator
+    assert len({one["PYTHONHASHSEED"] for one in variables if "PYTHONHASHSEED" in one}) == 2  # Dask's workers
+
+
+def test_a_run_past_the_time_limit_fails_and_the_sweep_goes_on(tmp_path):
+    rows = BenchmarkSuite((64, 64), "u1", ["1,1"], None, None, 2, tmp_path, tmp_path, timeout=0.01).run()
+    assert list(rows.error) == ["timed out after 0.01 s; a larger --timeout allows more"] * 2
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_wrong_value_fails_its_run(tmp_path):

@@ -8,13 +8,13 @@ from chunkmark_guest.sweep import meter, values
 
 
 def whole(blocks):
-    array = np.empty(blocks.shape, blocks.dtype)
+    array = np.empty(blocks.shape, values.numpy_type(blocks.dtype))
     for index in np.ndindex(blocks.grid):
         array[blocks.region(index)] = values.block(blocks, index)
     return array
 
 
-@pytest.mark.parametrize("dtype", ITEM_BYTES)
+@pytest.mark.parametrize("dtype", [*ITEM_BYTES, "str", "U6", "S2", "datetime64[s]", "timedelta64[ms]"])
 @pytest.mark.parametrize("held", [1 << 20, 500])
 def test_one_wrong_value_is_found(dtype, held, monkeypatch):
     monkeypatch.setattr(values, "HELD_BYTES", held)
@@ -23,7 +23,7 @@ def test_one_wrong_value_is_found(dtype, held, monkeypatch):
     array, region = whole(blocks), (slice(5, 37), slice(3, 50))
     assert len(np.unique(array)) > 1
     values.check(array[region], blocks, region)
-    array[36, 17] = 0 if array[36, 17] else 1
+    array[36, 17] = array[array != array[36, 17]][0]
     with pytest.raises(values.WrongValueError, match=r"at \(36, 17\)"):
         values.check(array[region], blocks, region)
 

@@ -1,5 +1,6 @@
 """Real sweeps of what is the user's own: an array, a bucket and a Dask cluster."""
 
+import json
 import subprocess
 from pathlib import Path
 
@@ -34,6 +35,12 @@ tas = climate.create_array(
     dimension_names=["time", "lat", "lon"], compressors=zarr.codecs.ZstdCodec(level=5),
 )
 tas[:4, 1:] = np.random.default_rng(0).normal(size=(4, 11, 16))
+names = zarr.create_array("names", shape=(40,), chunks=(10,), dtype=str, fill_value="?")
+names[:30] = [f"Zürich station number {n}" for n in range(30)]
+times = zarr.open_group("times", mode="w").create_array("t", shape=(40,), chunks=(10,), dtype="M8[s]")
+times[1:30] = np.datetime64("2020-01-01T00:00:00") + np.arange(29)
+zarr.create_array("codes", shape=(40,), chunks=(10,), dtype="S3", fill_value=b"\\xff-")[:30] = b"abc"
+zarr.create_array("words", shape=(40,), chunks=(10,), dtype="U5", fill_value="")[:30] = "größe"
 """
 # Each task burns 0.1 s of a worker's CPU time. After a line on its input, it tells what was left behind.
 CLUSTER = """
@@ -92,6 +99,19 @@ def test_the_present_layout_is_among_the_candidates_with_the_users_values(arrays
     suite.generate_report(rows)
     assert "A line along time: not ranked" in capsys.readouterr().out
     assert "fill_value=float(&#34;nan&#34;)" in (tmp_path / "benchmark_report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("path", "dtype"), [("names", "str"), ("times/t", "datetime64[s]"), ("codes", "S3"), ("words", "U5")]
+)
+def test_strings_and_times_are_stored_as_in_the_users_array(path, dtype, arrays, tmp_path):
+    options = {"n_reps": 1, "output_dir": tmp_path, "tmp_dir": tmp_path, "keep_stores": True}
+    (row,) = BenchmarkSuite(like=arrays / path.split("/")[0], chunk_shapes="10", **options).run().itertuples()
+    assert (row.error, row.dtype, row.n_objects) == ("", dtype, 2 + 3)  # the last chunk holds the fill value
+    ours, theirs = Path(row.store_path, "0"), arrays / path
+    assert contents(ours / "c") == contents(theirs / "c")
+    metadata = [json.loads((folder / "zarr.json").read_text()) for folder in (ours, theirs)]
+    assert all(metadata[0][key] == metadata[1][key] for key in ("data_type", "fill_value"))
 
 
 def test_nothing_is_written_into_the_users_array(arrays):

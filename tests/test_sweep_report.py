@@ -1,6 +1,7 @@
 """Ties, and what the report makes of given rows."""
 
 import random
+import re
 
 import pandas as pd
 import pytest
@@ -49,8 +50,8 @@ def test_the_report_calls_a_tie_a_tie(reported):
     assert reported(rows_of({1: [1.0, 1.1, 1.2], 2: [1.1, 1.2, 1.15], 4: [3.0, 3.1, 3.2]})).startswith(
         "Best configurations for 8x8 uint8, 64 B; local\n\n"
         "Writing the array: tie of 2\n"
-        "     1.1 s  chunks 1x8, no shards, zstd:3, threads(n=4)  (1 s to 1.2 s)\n"
-        "    1.15 s  chunks 2x8, no shards, zstd:3, threads(n=4)  (1.1 s to 1.2 s)\n\n"
+        "     1.1 s  chunks 1x8, no shards, zstd:3, threads:4  (1 s to 1.2 s)\n"
+        "    1.15 s  chunks 2x8, no shards, zstd:3, threads:4  (1.1 s to 1.2 s)\n\n"
     )
     assert "Writing the array: clear winner\n" in reported(rows_of({1: [1.0, 1.1], 4: [3.0, 3.1]}))
     assert "nothing is ranked" in reported(rows_of({1: [1.0], 4: [3.0]}))
@@ -67,6 +68,15 @@ def test_failed_runs_and_other_arrays_are_not_ranked(reported, tmp_path):
         False,
     ]
     assert "2 of 2 runs failed" in reported(failed)
+
+
+def test_the_report_spells_a_dask_setup_one_way_and_links_its_tables(reported, tmp_path):
+    printed = reported([*rows_of({1: [1.0, 1.1], 4: [3.0, 3.1]}), *rows_of({2: [0.0]}, error="boom")])
+    page = (tmp_path / "new" / "benchmark_report.html").read_text()
+    assert "threads:4, repetition 0: boom" in page and "threads(n=" not in page + printed
+    assert set(pd.read_csv(tmp_path / "new" / "benchmark_results.csv").dask_label) == {"threads(n=4)"}
+    links = re.findall(r'href="([^"]+\.csv)"', page)
+    assert sorted(links) == sorted(path.name for path in (tmp_path / "new").glob("*.csv")) != []
 
 
 def test_a_label_stays_text_and_a_table_can_be_read_back(reported, tmp_path):

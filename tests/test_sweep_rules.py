@@ -21,7 +21,7 @@ from chunkmark.sweep import (
     plan,
     recipe,
 )
-from chunkmark.sweep.arrays import Array
+from chunkmark.sweep.arrays import Array, dtype_of
 from chunkmark.sweep.codecs import codec_of
 from chunkmark.sweep.layouts import ChunkLayout
 from chunkmark.workspace import Workspace
@@ -87,7 +87,24 @@ def test_options_are_read_as_people_type_them(typed, monkeypatch, tmp_path):
         ("--n-reps 0", "repetitions must be a whole number above 0"),
         ("--n-reps 100001", "the limit is 100,000"),
         ("--dtype float33", "'float33' is no dtype"),
-        ("--dtype U4", "'U4' is no dtype"),
+        ("--dtype object", "'object' is no dtype"),
+        ("--dtype i4,f4", "'i4,f4' is no dtype"),
+        ("--dtype U100001", "up to 100,000 long"),
+        ("--dtype datetime64", "needs a unit, as in datetime64[ns]"),
+        ("--dtype M8[s] --stack 2025-06", "has zarr 3.0.8, and datetime64[s] needs 3.1.0"),
+        ("--timeout 0", "the timeout must be a number of seconds above 0"),
+        ("--timeout nan", "the timeout must be a number of seconds above 0"),
+        (
+            "--weights plane-t=1",
+            "measures only write, read, plane_z, plane_y, plane_x, line, patches, planes.",
+        ),
+        ("--weights line=1 --patterns whole", "names line, but this sweep measures only write, read."),
+        ("--weights write=-1", "the weight of write must be a number, 0 or more, not '-1'"),
+        ("--weights write=", "the weight of write must be a number"),
+        ("--weights write=inf", "the weight of write must be a number"),
+        ("--weights write=0 read=0", "are all 0"),
+        ("--weights read=1 whole=2", "names read twice"),
+        ("--weights write=0,5", "'5' in --weights names no pattern"),
         ("--dask-configs processes:4", "is no Dask setup"),
         ("--dask-configs threads:0", "threads must be a whole number above 0"),
         ("--dask-configs distributed:2:4", "more threads in a worker than in all"),
@@ -118,9 +135,35 @@ def test_a_codec_has_one_spelling():
     assert list(map(codec_of, typed)) == ["blosc-lz4:5", "blosc-zstd:1", "zstd:3", "gzip:0", "none"]
 
 
+def test_a_dtype_has_one_spelling():
+    typed = [
+        "u4",
+        "U4",
+        ">U4",
+        "|S4",
+        "String",
+        str,
+        "T",
+        "StringDType()",
+        ">M8[ns]",
+        "DateTime64[D]",
+        "m8[10s]",
+    ]
+    assert list(map(dtype_of, typed)) == [
+        *("uint32", "U4", "U4", "S4", "str", "str", "str", "str"),
+        *("datetime64[ns]", "datetime64[D]", "timedelta64[10s]"),
+    ]
+    assert [Array((10,), name).nbytes for name in ("U4", "S4", "str", "datetime64[D]")] == [160, 40, 160, 80]
+
+
+def test_the_usual_time_limit_grows_with_the_bytes_and_the_chunks():
+    chosen = [ChunkLayout((size, 1000), None, "none") for size in (1000, 10_000)]
+    assert plan.SweepPlan(Array((10**6, 1000), "uint8"), chosen, []).usual_timeout == 600 + 1000 + 100
+
+
 def test_efficiency_is_over_the_threads_that_there_are():
     (real,), (note,) = plan.setups([DaskConfig("distributed", 5, 2), DaskConfig("distributed", 4, 2)])
-    assert real.n_threads == 4 and "4 threads, not 5" in note
+    assert real.n_threads == 4 and "distributed:5:2 has 4 threads, not 5" in note
 
 
 def test_each_round_has_every_configuration_in_an_order_of_its_own():

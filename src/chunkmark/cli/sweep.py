@@ -44,7 +44,7 @@ def _several(name: str, metavar: str, text: str) -> Callable[[options.Command], 
 
 @click.command(cls=_Spaced)
 @_several("--shape", "Z Y X", "With any number of axes.  [default: 64 256 256]")
-@click.option("--dtype", help="A NumPy type of numbers, or bool.  [default: float32]")
+@click.option("--dtype", help="Such as uint16, bool, str, U8 or datetime64[ns].  [default: float32]")
 @_several("--chunks", "Z,Y,X ...", "Chunk shapes.  [default: half the shape; with --like, proposals]")
 @_several("--shards", "Z,Y,X|none ...", "Shard shapes.  [default: none]")
 @_several("--codecs", "NAME[:LEVEL] ...", "none, zstd, gzip, blosc-lz4, blosc-zstd, ...  [default: zstd]")
@@ -56,6 +56,7 @@ def _several(name: str, metavar: str, text: str) -> Callable[[options.Command], 
 @click.option(
     "--patch", metavar="Z,Y,X", help="A patch's shape.  [default: a quarter of each axis, up to 64]"
 )
+@_several("--weights", "NAME=N ...", "Your mix, as in write=1 read=2 plane-z=5 patches=2.  [default: even]")
 @click.option("--n-reps", default="3", metavar="N", help="Repetitions of each configuration.")
 @click.option("--timeout", metavar="SECONDS", help="For one run.  [default: 600, and more for a large array]")
 @click.option("--output-dir", type=Path, default=".", metavar="DIR", help="For the tables and the report.")

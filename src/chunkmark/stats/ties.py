@@ -2,8 +2,8 @@
 
 A candidate is slower only if it takes over 5% longer, and a t-test on the logarithms of the times says so.
 The allowed error is divided among all pairs, since any two could have come out first and last. The scatter is
-that of all candidates together, or the pair's own if that is wider. Each of a candidate's times must come from
-another process, since times from one process agree too well. The test knows only the noise between
+that of all candidates together, or the pair's own if that is wider. Each of a candidate's times must come
+from another process, since times from one process agree too well. The test knows only the noise between
 repetitions: what stays the same throughout a sweep, such as a busy neighbour, goes unnoticed.
 """
 
@@ -20,7 +20,7 @@ Quartiles = tuple[float, float, float]  # the lower quartile, the median and the
 ERROR = 0.05  # the chance that any of several equal candidates is called slower
 THRESHOLD = 0.05
 
-_SHORTEST = 1e-6  # seconds; a time that was rounded to zero has no logarithm
+SHORTEST = 1e-6  # seconds; a time that was rounded to zero has no logarithm
 
 
 def tied_by_quartiles(first: Quartiles, second: Quartiles, noise: float) -> bool:
@@ -31,7 +31,7 @@ def tied_by_quartiles(first: Quartiles, second: Quartiles, noise: float) -> bool
 
 def tied(times: Sequence[Sequence[float]]) -> list[bool]:
     """For each candidate's times, whether it is the fastest or ties with the fastest."""
-    logs = [[math.log(max(one, _SHORTEST)) for one in each] for each in times]
+    logs = [[math.log(max(one, SHORTEST)) for one in each] for each in times]
     freedom = sum(len(each) - 1 for each in logs)
     if len(logs) < 2 or not freedom:
         return [True] * len(logs)

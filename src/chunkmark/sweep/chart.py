@@ -1,10 +1,10 @@
-"""A recommendation's evidence, as a Vega-Lite chart: a bar for each mean, and a tick for each run."""
+"""A ranking, as a Vega-Lite chart: a bar for each mean, and a tick for each run."""
 
 from collections.abc import Callable
 from typing import Any
 
 from chunkmark.render.units import human
-from chunkmark.sweep.advice import Candidate, Recommendation
+from chunkmark.sweep.rankings import Candidate, Ranking
 
 MOST_BARS = 12
 
@@ -12,11 +12,11 @@ _TIED, _SLOWER = "#3a8fcf", "#98a2ad"  # both show on a light and on a dark page
 _ROW = 38  # pixels, for a bar and its label above it
 
 
-def chart(advice: Recommendation, label: Callable[[Candidate], str]) -> dict[str, Any]:
-    shown = advice.candidates[:MOST_BARS]
+def chart(ranking: Ranking, label: Callable[[Candidate], str]) -> dict[str, Any]:
+    shown = ranking.candidates[:MOST_BARS]
     unit, scale = ("s", 1) if shown[-1].mean >= 1 else ("ms", 1000)
-    is_ranked = advice.is_repeated and len(shown) > 1
-    top = "fastest" if len(advice.tied) == 1 else "tied with the fastest"
+    is_ranked = ranking.is_repeated and len(shown) > 1
+    top = "fastest" if len(ranking.tied) == 1 else "tied with the fastest"
     bars = [
         {
             "row": row,

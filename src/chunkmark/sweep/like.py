@@ -43,7 +43,13 @@ def inspect(
         cause = dataset.cause_of_failure(printed, location, anonymous)
         raise InputError(f"--like {location} cannot be used: {cause}")
     found = json.loads(done.stdout)
-    array = Array(tuple(found["shape"]), dtype_of(found["dtype"]), found["names"], found["fill_value"])
+    array = Array(
+        tuple(found["shape"]),
+        dtype_of(found["dtype"]),
+        found["names"],
+        found["fill_value"],
+        found["text_bytes"],
+    )
     public = re.sub(r"(?<=://)[^/]*@", "", str(location))  # reports are shared, so drop any password
     name = f"{public}/{found['path']}".rstrip("/")
     if found["sampled_bytes"] == array.nbytes:

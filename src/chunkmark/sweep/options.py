@@ -14,6 +14,7 @@ from chunkmark.sweep import patterns as access
 from chunkmark.sweep.arrays import Array
 from chunkmark.sweep.codecs import codec_of
 from chunkmark.sweep.config import DaskConfig
+from chunkmark.sweep.weights import Weights, weights_of
 from chunkmark_guest.stores import KINDS, S3, Local
 
 # A sweep can provide a disk or an S3 bucket, and so takes the kinds of store that work on those.
@@ -45,6 +46,7 @@ class SweepOptions:
         codecs: Iterable[str | None] | None = None,
         patterns: Iterable[str] | None = None,
         patch: Sizes | None = None,
+        weights: Weights | None = None,
         like: PathLike | None = None,
         like_endpoint: str | None = None,
         anonymous: bool = False,
@@ -77,6 +79,7 @@ class SweepOptions:
         self.patterns = [_one_of(access.KINDS, one, "pattern") for one in _several(patterns) or access.KINDS]
         self.patch = None if patch is None else arrays.shape_of(patch, "the patch")
         self.like, self.like_endpoint, self.anonymous = like, like_endpoint, anonymous
+        self.weights = weights_of(weights)
         self.store, self.link = _one_of(STORES, store, "store"), link
         self.stack, self.scheduler_address = stack, scheduler_address and scheduler_address.strip()
         self.timeout = None if timeout is None else _seconds(timeout)

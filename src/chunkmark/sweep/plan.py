@@ -14,7 +14,7 @@ from chunkmark.errors import InputError
 from chunkmark.model.lock import Lock
 from chunkmark.render.units import human
 from chunkmark.sweep import layouts
-from chunkmark.sweep.arrays import Array, Shape, spelled
+from chunkmark.sweep.arrays import ITEM_BYTES, Array, Shape, spelled
 from chunkmark.sweep.config import MOST_THREADS, DaskConfig
 from chunkmark.sweep.layouts import ChunkLayout
 from chunkmark.sweep.patterns import Pattern
@@ -27,6 +27,7 @@ _FILE_BYTES = 4096  # the least that a file takes on most disks
 _INDEX_BYTES = 16  # for each chunk of a shard
 _COPIES = 2  # a task holds at least its values and their encoding
 _OBSTORE_SINCE = Version("3.0.7")
+_MORE_TYPES_SINCE = Version("3.1.0")  # before it, format 3 had no times and no strings of fixed length
 
 
 @dataclass
@@ -173,6 +174,16 @@ def require_packages(lock: Lock, store: str, *, distributed: bool) -> None:
             )
     if missing := [name for name in wanted if name not in lock.pins]:
         raise InputError(f"{lock.name} lacks {' and '.join(missing)}: use another --stack.")
+
+
+def require_dtype(lock: Lock, dtype: str) -> None:
+    if dtype in ITEM_BYTES:
+        return
+    package, since = ("numpy", Version("2")) if dtype == "str" else ("zarr", _MORE_TYPES_SINCE)
+    if package in lock.pins and Version(lock.pins[package]) < since:
+        raise InputError(
+            f"{lock.name} has {package} {lock.pins[package]}, and {dtype} needs {since}: use a later --stack."
+        )
 
 
 def require_few(runs: int) -> None:

@@ -13,8 +13,8 @@ from chunkmark.runner import machine
 from chunkmark.runner.worker import GuestError
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
-from chunkmark.sweep import like, patterns, plan, store_root
-from chunkmark.sweep.arrays import Array, spelled
+from chunkmark.sweep import like, patterns, plan, store_root, weights
+from chunkmark.sweep.arrays import ITEM_BYTES, Array, spelled
 from chunkmark.sweep.codecs import DEFAULT_CODEC
 from chunkmark.sweep.config import DaskConfig
 from chunkmark.sweep.layouts import ChunkLayout
@@ -51,6 +51,7 @@ def prepared(options: SweepOptions) -> Iterator[SweepRunner]:
         lock = Stacks(snapshots, options.say).get(options.stack) if options.stack else snapshots.all()[-1]
         is_distributed = bool(address) or any(dask.scheduler == "distributed" for dask in setups)
         plan.require_packages(lock, options.store, distributed=is_distributed)
+        plan.require_dtype(lock, planned.array.dtype)
         _make(options.output_dir)
         for sentence in (*planned.notes, *planned.skipped):
             options.say(sentence)
@@ -69,7 +70,9 @@ def prepared(options: SweepOptions) -> Iterator[SweepRunner]:
         every = [DaskSetup(dask) for dask in setups]
         if address:
             every.append(DaskSetup(DaskConfig("distributed"), address))
-        runner = SweepRunner(planned, every, root, lock.name, python, scratch, sample, options.keep_stores, options.timeout)
+        runner = SweepRunner(
+            planned, every, root, lock.name, python, scratch, sample, options.keep_stores, options.timeout
+        )
         resources.callback(runner.close)
         if address:
             try:
@@ -114,10 +117,15 @@ def _plan(
     notes = list(own.notes) if own else []
     if own and array.shape != own.array.shape:
         notes.append(f"The sweep uses your --shape. Your array's own shape is {spelled(own.array.shape)}.")
-    if not array.is_image:
+    if array.dtype not in ITEM_BYTES:
+        notes.append("An OME-Zarr image holds numbers, so these stores are plain Zarr 3.")
+    elif not array.is_image:
         axes = len(array.shape)
         notes.append(f"OME-Zarr 0.5 allows 2 to 5 axes, not {axes}, so these stores are plain Zarr 3.")
     chosen = patterns.patterns(array, options.patterns, options.patch)
+    weights.shares(
+        options.weights, ["write", "read", *(one.name for one in chosen)], array.names
+    )  # may refuse
     return SweepPlan(array, layouts, chosen, present, options.scheduler_address, notes=notes, skipped=skipped)
 
 

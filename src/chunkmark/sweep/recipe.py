@@ -17,7 +17,7 @@ from chunkmark.sweep.plan import SweepPlan
 
 
 def attributes(array: Array) -> dict[str, Any]:
-    """The attributes of the store's group. They claim OME-Zarr only if it allows the number of axes."""
+    """The attributes of the store's group. They claim OME-Zarr only if the array can be an image."""
     if not array.is_image:
         return {}
     scale = {"type": "scale", "scale": [1.0] * len(array.shape)}
@@ -35,7 +35,7 @@ def _options(array: Array, layout: ChunkLayout) -> dict[str, Any]:
         "dtype": array.dtype,
         "chunks": layout.chunks,
         "shards": layout.shards,
-        "fill_value": array.fill_value,
+        "fill_value": array.fill,
         "dimension_names": array.names,
     }
 
@@ -66,6 +66,8 @@ def warm_up_jobs(plan: SweepPlan) -> list[dict[str, Any]]:
 def layout_code(array: Array, layout: ChunkLayout) -> str:
     """The code that creates the array in `group`, and fills it from the Dask array `data`."""
     options = {name: _literal(value) for name, value in _options(array, layout).items()}
+    if array.dtype[0] == "S":
+        options["fill_value"] = repr(str(array.fill).encode("latin-1"))
     options["compressors"] = "None"
     if codec := compressor(layout.codec):
         settings = ", ".join(f"{name}={_literal(value)}" for name, value in codec[1].items())

@@ -2,7 +2,8 @@
 
 Every round starts new processes for each Dask setup. Some processes are faster than others for their whole
 life, so repetitions in one process would agree too well, and a chance difference would look real. The
-processes are not forked, since forks share their memory layout and hash seed, and Blosc uses no threads in one.
+processes are not forked, since forks share their memory layout and hash seed, and Blosc uses no threads in
+one.
 
 Within a round, the layouts take turns in their setup's worker, since starting a cluster costs more than most
 runs do. A worker is also replaced after a failure, or when it holds on to memory that would count as the next

@@ -50,7 +50,7 @@ class BenchmarkSuite(SweepOptions):
         return pd.DataFrame(rows)
 
     def generate_report(self, df: "pd.DataFrame") -> None:
-        """Write the two tables and the page into `output_dir`, and print the best configurations."""
+        """Write the two tables and the page into `output_dir`, and print the recommendation."""
         from chunkmark.sweep import report
 
-        print(report.write(df, self.output_dir, self._plan, self.patch))
+        print(report.write(df, self.output_dir, self._plan, self.patch, self.weights))

@@ -13,12 +13,14 @@ import zarr
 
 from chunkmark_guest import stores
 
+from . import values
 from .values import HELD_BYTES, Shape
 
 _BOXES = 8
 _MOST_DECODED = 1 << 26  # bytes of the user's chunks for one box, unless a single chunk is larger
 _SHUFFLES = {0: "noshuffle", 1: "shuffle", 2: "bitshuffle"}
-_NEUTRAL = {"bytes", "crc32c"}  # codecs that hardly change the size, and so need no note
+_NUMBERS, _KINDS = "biufc", "biufcMmTUS"  # NumPy's letters; the second adds times and strings
+_NEUTRAL = {"bytes", "crc32c", "vlen-utf8"}  # codecs that hardly change the size, and so need no note
 
 
 def chosen(node: Any) -> tuple[Any, list[str] | None]:
@@ -39,10 +41,10 @@ def chosen(node: Any) -> tuple[Any, list[str] | None]:
     if "bioformats2raw.layout" in ome:
         return chosen(node["0"])
     members = sorted(node.members(max_depth=None))
-    arrays = [one for _, one in members if isinstance(one, zarr.Array) and one.dtype.kind in "biufc"]
+    arrays = [one for _, one in members if isinstance(one, zarr.Array) and one.dtype.kind in _KINDS]
     if not arrays:
-        raise ValueError("its group holds no array of numbers")
-    return chosen(max(arrays, key=lambda array: array.nbytes))
+        raise ValueError("its group holds no array of numbers, times or strings")
+    return chosen(max(arrays, key=lambda array: (array.dtype.kind in _NUMBERS, array.nbytes)))
 
 
 def opened(location: str) -> Any:
@@ -82,9 +84,12 @@ def sample(array: Any) -> Any:
 
     A small array is one box; any other gives 8, spread evenly along every axis.
     """
-    if array.nbytes <= HELD_BYTES:
+    itemsize = array.dtype.itemsize
+    if array.dtype.kind == "T":  # the first chunk tells how long the strings are
+        itemsize += values.text_bytes(array[tuple(map(slice, array.chunks))])
+    if array.size * itemsize <= HELD_BYTES:
         return array[...][None]
-    box, random = box_shape(array.shape, array.chunks, array.dtype.itemsize), np.random.default_rng(0)
+    box, random = box_shape(array.shape, array.chunks, itemsize), np.random.default_rng(0)
     grid = np.array(array.shape) // box
     places: dict[Shape, None] = {}
     while len(places) < min(_BOXES, grid.prod()):
@@ -116,23 +121,27 @@ def codecs(array: Any) -> list[str]:
 def main(location: str, sample_file: str) -> None:
     top = opened(location)
     array, names = chosen(top)
-    if array.dtype.kind not in "biufc":
-        raise ValueError(f"it holds {array.dtype}, and a sweep takes only numbers and booleans")
+    if array.dtype.kind not in _KINDS:
+        raise ValueError(
+            f"it holds {array.dtype}, and a sweep takes only numbers, booleans, times and strings"
+        )
     if not array.ndim or not array.size:
         raise ValueError(f"its shape is {array.shape}, which leaves nothing to cut into chunks")
-    boxes = sample(array).astype(array.dtype.name, order="C")  # in this machine's byte order
-    np.save(sample_file, boxes)
-    fill = np.array(array.fill_value or 0, boxes.dtype)
+    boxes = sample(array)
+    values.save(boxes, sample_file)
+    fill = np.zeros((), boxes.dtype) if array.fill_value is None else np.array(array.fill_value, boxes.dtype)
+    text_bytes = values.text_bytes(boxes)
     description = {
         "path": array.path,
         "shape": array.shape,
-        "dtype": array.dtype.name,
+        "dtype": str(array.dtype),
         "chunks": array.chunks,
         "shards": array.shards,
         "names": names,
         "codecs": codecs(array),
-        "fill_value": fill.real.item(),
-        "sampled_bytes": boxes.nbytes,
+        "fill_value": values.plain_fill(fill),
+        "text_bytes": text_bytes,
+        "sampled_bytes": boxes.size * (boxes.itemsize + text_bytes),
         "empty_share": float(np.mean(boxes != boxes if fill != fill else boxes == fill)),
     }
     print(json.dumps(description))

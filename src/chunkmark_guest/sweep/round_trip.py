@@ -71,8 +71,10 @@ class RoundTrip:
     def _write(self) -> dict[str, Any]:
         blocks, store, options = self._blocks, self._store(), dict(self._array)
         chunks = da.core.normalize_chunks(blocks.block, blocks.shape)
-        meta = np.empty((0,) * len(blocks.shape), blocks.dtype)
-        data = da.map_blocks(values.block, blocks=blocks, chunks=chunks, dtype=blocks.dtype, meta=meta)
+        meta = np.empty((0,) * len(blocks.shape), values.numpy_type(blocks.dtype))
+        data = da.map_blocks(values.block, blocks=blocks, chunks=chunks, dtype=meta.dtype, meta=meta)
+        if meta.dtype.kind == "S":  # JSON has no bytes
+            options["fill_value"] = options["fill_value"].encode("latin-1")
         name, settings = self._job["compressor"] or (None, {})
         options["compressors"] = name and getattr(zarr.codecs, name)(**settings)
         options |= {key: tuple(options[key]) for key in ("shape", "chunks", "shards") if options[key]}

@@ -49,6 +49,38 @@ class BlockGrid:
         )
 
 
+def numpy_type(dtype: str) -> Any:
+    """zarr's `str` is NumPy's type for strings of any length, which NumPy itself calls `T`."""
+    return np.dtype("T" if dtype == "str" else dtype)
+
+
+def text_bytes(found: Any) -> int:
+    """The mean length of strings whose length varies, which NumPy's `itemsize` leaves out. Otherwise 0."""
+    return (
+        round(sum(len(text.encode()) for text in found.flat) / found.size) if found.dtype.kind == "T" else 0
+    )
+
+
+def save(boxes: Any, file: str) -> None:
+    """Write the file that `receive` takes. NumPy can store strings of any length only as pickled objects."""
+    kind = boxes.dtype.kind
+    np.save(file, boxes.astype(object if kind == "T" else boxes.dtype.newbyteorder("="), order="C"))
+
+
+def plain_fill(fill: Any) -> float | str:
+    """A fill value, given as an array with no axes, in the form in which JSON carries it to a run."""
+    if fill.dtype.kind in "Mm":
+        return "NaT" if np.isnat(fill) else int(fill.astype("int64"))
+    value = fill.item()
+    return (
+        value.decode("latin-1")
+        if isinstance(value, bytes)
+        else value.real
+        if isinstance(value, complex)
+        else value
+    )
+
+
 def touched(region: Region, cell: Sequence[int]) -> Iterator[Shape]:
     """The cells of a grid that a region reaches into."""
     return itertools.product(
@@ -67,8 +99,9 @@ def hold(blocks: BlockGrid) -> None:
     boxes = None
     if blocks.sampled:
         _sample[0].seek(0)
-        boxes = np.load(_sample[0])
-    itemsize, count = np.dtype(blocks.dtype).itemsize, math.prod(blocks.grid)
+        boxes = np.load(_sample[0], allow_pickle=True).astype(numpy_type(blocks.dtype), copy=False)
+    itemsize = numpy_type(blocks.dtype).itemsize + (0 if boxes is None else text_bytes(boxes))
+    count = math.prod(blocks.grid)
     if math.prod(blocks.shape) * itemsize <= HELD_BYTES:
         whole = next(_made(boxes, blocks.shape, blocks.dtype, [(0,) * len(blocks.shape)]))
         _held.extend(whole[blocks.region(index)].copy() for index in np.ndindex(blocks.grid))
@@ -96,15 +129,15 @@ def block(blocks: BlockGrid, block_id: Shape) -> Any:
 
 
 def check(found: Any, blocks: BlockGrid, region: Region) -> None:
-    """Raise unless these are the region's values. NaN equals NaN."""
+    """Raise unless these are the region's values. NaN equals NaN, and NaT equals NaT."""
     shape = tuple(part.stop - part.start for part in region)
-    if (found.shape, found.dtype) != (shape, np.dtype(blocks.dtype)):
+    if (found.shape, found.dtype) != (shape, numpy_type(blocks.dtype)):
         raise WrongValueError(f"read {found.dtype} {found.shape}, not {blocks.dtype} {shape}")
     for index in touched(region, blocks.block):
         own = blocks.region(index)
         both = [slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(own, region, strict=True)]
         read, written = found[_within(both, region)], block(blocks, index)[_within(both, own)]
-        if not np.array_equal(read, written, equal_nan=True):
+        if not np.array_equal(read, written, equal_nan=found.dtype.kind in "fcMm"):
             wrong = (read != written) & ((read == read) | (written == written))
             at = np.unravel_index(np.argmax(wrong), wrong.shape)
             place = tuple(int(part.start + offset) for part, offset in zip(both, at, strict=True))
@@ -132,8 +165,11 @@ def _made(boxes: Any, shape: Shape, dtype: str, origins: Sequence[Shape]) -> Ite
 
 
 def _synthetic(origin: Shape, shape: Shape, dtype: str) -> Any:
-    """A wave along each axis, and seeded noise."""
-    made, random = np.empty(shape, dtype), np.random.default_rng(origin)
+    """A wave along each axis, and seeded noise.
+
+    The value 1043.2 becomes 1043 of a time's unit, or the string `1043-label`, cut to the type's length.
+    """
+    made, random = np.empty(shape, numpy_type(dtype)), np.random.default_rng(origin)
     level, height, noise = (64, 40, 3) if made.itemsize == 1 else (1000, 600, 20)
     slab = list(shape)
     while math.prod(slab) > _SLAB:
@@ -145,6 +181,10 @@ def _synthetic(origin: Shape, shape: Shape, dtype: str) -> Any:
             field += (height / len(shape) * np.sin((along + origin[axis]) / (11 + 4 * axis))).astype("f4")
         if made.dtype.kind == "c":
             field = field + 1j * np.flip(field)
+        elif made.dtype.kind in "Mm":
+            field = field.astype("int64")
+        elif made.dtype.kind in "TUS":
+            field = np.array([f"{number}-label" for number in range(2 * level)])[field.astype("int64")]
         made[region] = field > level if made.dtype.kind == "b" else field
     return made
 
@@ -152,7 +192,7 @@ def _synthetic(origin: Shape, shape: Shape, dtype: str) -> Any:
 def _assembled(boxes: Any, shape: Shape) -> Iterator[Any]:
     """Blocks that are tiled from pieces of the sampled boxes. No piece repeats until all have been used."""
     piece = tuple(map(min, shape, boxes.shape[1:]))
-    cut = BlockGrid(boxes.shape[1:], boxes.dtype.name, piece)
+    cut = BlockGrid(boxes.shape[1:], str(boxes.dtype), piece)
     whole_pieces = tuple(size // step for size, step in zip(cut.shape, piece, strict=True))
     pieces = itertools.cycle(box[cut.region(index)] for index in np.ndindex(whole_pieces) for box in boxes)
     filled = BlockGrid(shape, cut.dtype, piece)

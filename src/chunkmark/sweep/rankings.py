@@ -1,9 +1,11 @@
-"""From rows to a recommendation for each way of using the array."""
+"""From rows to a ranking of the candidates for each way of using the array."""
 
 import math
 import statistics
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import pandas as pd
 
@@ -29,6 +31,7 @@ class Candidate:
     layout: ChunkLayout
     dask: DaskConfig | None  # None for a pattern, which is read without Dask
     times: list[float]
+    by_round: dict[int, float]  # the mean time in each repetition
     requests: float
     failures: int
     is_tied: bool = True  # whether it is the fastest, or cannot be told from it
@@ -44,11 +47,11 @@ class Candidate:
         return f"{human(min(self.times), 'seconds')} to {human(max(self.times), 'seconds')}"
 
     def __str__(self) -> str:
-        return f"{self.layout}, {self.dask.label}" if self.dask else str(self.layout)
+        return f"{self.layout}, {self.dask.short_label}" if self.dask else str(self.layout)
 
 
 @dataclass(frozen=True)
-class Recommendation:
+class Ranking:
     name: str
     title: str
     detail: str
@@ -61,18 +64,32 @@ class Recommendation:
 
     @property
     def chosen(self) -> Candidate:
-        """The candidate to recommend: among the tied ones with the fewest failed runs, that of the lowest
-        mean.
-        """
+        """The winner: among the tied candidates with the fewest failed runs, that of the lowest mean."""
         return min(self.tied, key=lambda one: one.failures)
 
     @property
     def verdict(self) -> str:
-        if len(self.candidates) == 1:
-            return "only one candidate"
-        if not self.is_repeated:
-            return "not ranked"
-        return "clear winner" if len(self.tied) == 1 else f"tie of {len(self.tied)}"
+        return verdict(len(self.candidates), len(self.tied), is_repeated=self.is_repeated)
+
+    @cached_property
+    def _by_layout(self) -> dict[ChunkLayout, list[Candidate]]:
+        found = defaultdict(list)
+        for one in self.candidates:
+            found[one.layout].append(one)
+        return found
+
+    def results(self, layout: ChunkLayout) -> list[Candidate]:
+        """The candidates with this layout, the fastest first."""
+        return self._by_layout.get(layout, [])
+
+    def result(self, layout: ChunkLayout, dask: DaskConfig | None) -> Candidate | None:
+        """The candidate with this layout and Dask setup. Without a setup, it is the layout's fastest."""
+        return next(
+            (one for one in self.results(layout) if not (dask and one.dask) or one.dask == dask), None
+        )
+
+    def slowdown(self, one: Candidate) -> float:
+        return max(one.mean, ties.SHORTEST) / max(self.candidates[0].mean, ties.SHORTEST)
 
     @property
     def reason(self) -> str:
@@ -100,12 +117,24 @@ class Recommendation:
             yield f"  {'':>8}  and {more} more"
 
 
+def verdict(candidates: int, tied: int, *, is_repeated: bool) -> str:
+    if candidates == 1:
+        return "only one candidate"
+    if not is_repeated:
+        return "not ranked"
+    return "clear winner" if tied == 1 else f"tie of {tied}"
+
+
+def times_as_long(ratio: float) -> str:
+    return f"{ratio:.{2 if ratio < 2 else 1 if ratio < 10 else 0}f}x"
+
+
 def layout_of(chunks: str, shards: str, codec: str) -> ChunkLayout:
     return ChunkLayout(arrays.shape_of(chunks, "the chunk"), arrays.shard_of(shards or None), codec)
 
 
-def advise(rows: pd.DataFrame, patterns: Sequence[Pattern]) -> list[Recommendation]:
-    """A recommendation for writing, reading and each pattern, from the tidy rows of one array in one store.
+def rank(rows: pd.DataFrame, patterns: Sequence[Pattern]) -> list[Ranking]:
+    """A ranking for writing, reading and each pattern, from the tidy rows of one array in one store.
 
     Patterns are read without Dask, so a layout's runs under all Dask setups count together.
     """
@@ -118,7 +147,7 @@ def advise(rows: pd.DataFrame, patterns: Sequence[Pattern]) -> list[Recommendati
         is_repeated = passed["repetition"].nunique() > 1 and any(one.times[1:] for one in candidates)
         tied = ties.tied([one.times for one in candidates]) if is_repeated else [True] * len(candidates)
         ranked = [replace(one, is_tied=flag) for one, flag in zip(candidates, tied, strict=True)]
-        found.append(Recommendation(name, *subjects.get(name, (name, "")), ranked, is_repeated))
+        found.append(Ranking(name, *subjects.get(name, (name, "")), ranked, is_repeated))
     return found
 
 
@@ -128,4 +157,5 @@ def _candidates(rows: pd.DataFrame, name: str) -> Iterator[Candidate]:
         if times := passed[f"{name}_wall_s"].dropna().tolist():
             requests = passed[f"{name}_requests"].mean() if f"{name}_requests" in passed else math.nan
             dask = DaskConfig(*key[3:]) if name in _WHOLE else None
-            yield Candidate(layout_of(*key[:3]), dask, times, requests, len(runs) - len(passed))
+            by_round = passed.groupby("repetition")[f"{name}_wall_s"].mean().dropna().to_dict()
+            yield Candidate(layout_of(*key[:3]), dask, times, by_round, requests, len(runs) - len(passed))
