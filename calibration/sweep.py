@@ -1,8 +1,8 @@
 """`chunkmark sweep` against `zarrnii-benchmark` on the same 24 runs, and its memory at ten times the size.
 
-Targets: all 24 runs complete, in less wall time than zarrnii 0.22.0 takes; the status is 1 if either is missed.
-Run it with nothing else running: `python calibration/sweep.py PATH/TO/zarrnii-benchmark`. It takes about 3
-minutes. Meanwhile zarrnii serves Dask's dashboard on port 8788 of every interface.
+Targets: all 24 runs complete, in less wall time than zarrnii 0.22.0 takes; the status is 1 if either is
+missed. Run it with nothing else running: `python calibration/sweep.py PATH/TO/zarrnii-benchmark`. It takes
+about 3 minutes. Meanwhile zarrnii serves Dask's dashboard on port 8788 of every interface.
 
 With `--trial` after the path, each program only does one tiny run on threads, to show that both can be run.
 """

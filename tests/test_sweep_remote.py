@@ -145,14 +145,14 @@ def test_a_users_cluster_writes_to_a_users_bucket_and_both_are_left_as_they_were
         )
         address = cluster.stdout.readline().strip()
         user.chunkmark(
-            *("sweep", "--like", "s3://chunkmark/climate", "--chunks", "2,12,16", "--n-reps", 1),
+            *("sweep", "--like", "s3://chunkmark/climate", "--chunks", "2,12,16", "--n-reps", 2),
             *("--store", "s3fs", "--s3-url", "s3://chunkmark/mine", "--s3-endpoint", endpoint),
             *("--scheduler-address", address, "--patterns", "patches"),
         )
         print(file=cluster.stdin, flush=True)
         assert cluster.stdout.readline() == "[] 3\n"
         assert [path.name for path in (tmp_path / "minio" / "data" / server.BUCKET).iterdir()] == ["climate"]
-    (row,) = pd.read_csv(user.folder / "benchmark_results.csv").itertuples()
+    _, row = pd.read_csv(user.folder / "benchmark_results.csv").itertuples()  # each round joins anew
     assert (row.dask_label, row.n_threads, row.tmp_dir_root) == (
         f"cluster({address})",
         1,
