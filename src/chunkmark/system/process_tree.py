@@ -12,7 +12,7 @@ from contextlib import suppress
 
 import psutil
 
-_TRACKER_SECONDS = 5
+_TRACKER_SECONDS = 30
 
 
 class ProcessTree:
