@@ -4,7 +4,7 @@ import pytest
 from conftest import CHECKOUT
 
 from chunkmark.errors import InputError
-from chunkmark.stacks import dates, index, names, pins_file
+from chunkmark.stacks import dates, index, names, syntax
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace
 
@@ -88,6 +88,15 @@ def test_what_needs_zarr_3_is_left_out_under_zarr_2(stacks):
         ("pandas==2.2.3", "not a tracked package"),
         ("git:somewhere", "names no commit"),
         ("git:https://me:secret@example.invalid/zarr@main", "holds a user name or password"),
+        ("2025-06+python>=3.13", "names no single Python"),
+        ("2025-06+python==3.8", "Python 3.8 is too old"),
+        ("2025-06+python==3.13+python==3.11", "a stack has one Python"),
+        pytest.param("2025-06+python==3.99", "conda-forge has no Python 3.99", marks=pytest.mark.slow),
+        pytest.param("2026-12+python==3.11", "zarr==3.4.2 depends on Python>=3.12", marks=pytest.mark.slow),
+        ("gone/environment.yml", "there is no file or folder gone/environment.yml"),
+        ("dir:gone", "the working tree gone does not exist"),
+        (f"dir:{CHECKOUT}/README.md", "is a file, not a folder"),
+        (f"{CHECKOUT}/docs", "has no pyproject.toml or setup.py"),
         ("yesterday", "names no stack or file"),
     ],
 )
@@ -122,40 +131,21 @@ def test_latest_is_today_and_adds_no_lock_to_the_history(stacks):
     assert stacks.snapshots.all() == before
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_file_as_people_write_it(tmp_path, encoding):
-    (tmp_path / "more.txt").write_text("xarray>=2025\n")
-    lines = [
-        *(
-            "# déjà vu",
-            "",
-            "  Zarr == 3.0.8  # why",
-            "numpy==2.2.6 \\",
-            "    --hash=sha256:00",
-            "-r more.txt",
-        ),
-        *("-e ../mine", "ours @ file:///build/ours", 'colorama==0.4.6; sys_platform == "win32"'),
-    ]
-    (tmp_path / "pins.txt").write_bytes("\r\n".join(lines).encode(encoding))
-    said = []
-    wanted = pins_file.read(tmp_path / "pins.txt", ["zarr"], said.append)
-    assert list(map(str, wanted)) == ["Zarr==3.0.8", "numpy==2.2.6", "xarray>=2025"]
-    assert len(said) == 2
+@pytest.mark.slow
+def test_another_python_moves_only_what_has_no_wheel_for_it(stacks):
+    lock = stacks.get("2025-06 + Python==3.13")
+    assert (lock.python, moved(stacks.get("2025-06"), lock)) == ("3.13", {})
+    assert lock.contents != stacks.get("2025-06").contents
+    assert stacks.changed(lock, {"zarr": "zarr==3.0.7"}).python == "3.13"
+    assert stacks.get("2024-08+python==3.13").pins["numpy"] != stacks.get("2024-08").pins["numpy"]
+    assert "numpy 2.0.1 -> " in stacks.notes[-1]
 
 
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("", "names no package"),
-        ("numpy\nzarr 3.0.8", "line 2: 'zarr 3.0.8' is not a requirement"),
-        ("zarr @ file:///build/zarr", "zarr is not pinned to a release"),
-        ("-e git+https://example.invalid/z#egg=zarr", "zarr is not pinned to a release"),
-        ("# Editable Git install with no remote (zarr==3.1.0)\n-e /src/z", "zarr is not pinned to a release"),
-        ("-r pins.txt", "includes itself"),
-        ("-r other.txt", "does not exist"),
-    ],
-)
-def test_a_bad_file_gets_its_cause(tmp_path, text, cause):
-    (tmp_path / "pins.txt").write_text(text)
-    with pytest.raises(InputError, match=cause):
-        pins_file.read(tmp_path / "pins.txt", ["zarr"], print)
+def test_the_parts_of_a_stack(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("zarr", "c+d", "2025-06", "latest"):
+        (tmp_path / name).mkdir()
+    assert syntax.parts("zarr+numpy==2.2.6") == ["dir:zarr", "numpy==2.2.6"]
+    assert syntax.parts("2025-06 + zarr + DIR:../z") == ["2025-06", "zarr", "dir:../z"]
+    assert syntax.parts("latest+./zarr") == ["latest", "dir:./zarr"]
+    assert syntax.parts("dir:c+d+python==3.13") == ["dir:c+d", "python==3.13"]

@@ -15,6 +15,7 @@ from chunkmark.workspace import Workspace
 
 _COMMANDS = [
     "snapshot",
+    "stack",
     "run",
     "export",
     "publish",

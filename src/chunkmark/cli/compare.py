@@ -29,14 +29,14 @@ from chunkmark.workspace import Workspace
 def compare(workspace: Workspace, /, before: str, after: str, check: bool, **given: Any) -> None:
     """Say whether workloads really differ between two stacks.
 
-    A STACK is a date (2025-06), latest, a release (zarr==3.0.3), any of these with changed pins
-    (2025-06+s3fs==2025.3.0), a requirements file, a commit (git:PATH_OR_URL@REV), or current.
+    A STACK is a date (2025-06), a release (zarr==3.0.3), a working tree (dir:PATH), a commit
+    (git:PATH_OR_URL@REV) or a file of yours; `chunkmark stack --help` has every form.
     """
     network, selection, rules = options.network(**given), options.selection(**given), options.rules(**given)
     with terminal.display() as display:
         stacks = options.stacks(workspace, display.say, selection, given["extras"])
         display.doing("resolving the stacks")
-        locks = [stacks.get(before), stacks.get(after)]
+        locks = stacks.to_compare(before, after)
         with run_context(workspace, stacks, network, display.step) as context:
             display.doing("preparing the stacks")
             tasks = context.tasks(selection, locks)

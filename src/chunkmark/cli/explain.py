@@ -34,7 +34,7 @@ def explain(
         raise InputError("say what to explain, with --bench, --file, --script or --dataset.")
     with terminal.display() as display:
         stacks = options.stacks(workspace, display.say, selection, given["extras"])
-        old, new = stacks.get(before), stacks.get(after)
+        old, new = stacks.to_compare(before, after)
         with run_context(workspace, stacks, network, display.step) as context:
             found = list(explanation.explain(context, old, new, context.tasks(selection, [old, new])))
     report = Report(old, new, found, network, list(stacks.snapshots.requirements.since))

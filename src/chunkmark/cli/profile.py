@@ -37,7 +37,7 @@ def profile(workspace: Workspace, /, first: str, second: str | None, seconds: fl
     blocks, failures = [], []
     with terminal.display() as display:
         stacks = options.stacks(workspace, display.say, selection, given["extras"])
-        locks = [stacks.get(name) for name in (first, second) if name is not None]
+        locks = stacks.to_compare(*(name for name in (first, second) if name is not None))
         with run_context(workspace, stacks, network, display.step) as context:
             tasks = context.tasks(selection, locks)
             for task in tasks:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Protocol
 
 from packaging.version import Version
@@ -52,13 +53,13 @@ class IndexCandidates:
 
     def between(self, package: str, before: Lock, after: Lock) -> list[str]:
         start, end = before.commit, after.commit
-        if start and end and start.package == package and start.repository == end.repository:
-            return self._commits(start.hash, end)
+        if start and end and start.package == package and _place(start) == _place(end):
+            return self._commits(start.head or start.hash, end)
         old, new = before.pins[package], after.pins[package]
         pins = [f"{package}=={version}" for version in index.between(package, old, new)]
-        if end and end.package == package and Version(old) <= Version(new):
+        if end and end.package == package and (newest := _in_git(end)) and Version(old) <= Version(new):
             # The way from a release to a commit leads over the releases, and then over the unreleased work.
-            tag = self._stacks.repository(end.repository).last_release(end.hash)
+            tag = self._stacks.repository(end.repository).last_release(newest)
             pins += self._commits(tag, end) if tag else []
         return pins
 
@@ -73,16 +74,35 @@ class IndexCandidates:
             return []
         versions = [*map(Version, index.between(package, lock.pins[package], str(newest))), newest]
         if (commit := lock.commit) and commit.package == package:
+            if commit.is_tree:  # no release has an uncommitted edit
+                return []
             containing = self._stacks.repository(commit.repository).releases_containing(commit.hash)
             versions = [version for version in versions if version in containing]
         return [f"{package}=={version}" for version in versions]
 
     def subject(self, pin: str) -> str:
+        if pin.startswith("dir:"):
+            return "the uncommitted changes"
         if not pin.startswith("git:"):
             return pin.replace("==", " ")
         source, _, commit = pin.removeprefix("git:").rpartition("@")
         return f"{commit[:7]} {self._stacks.repository(source).subject(commit)}"
 
     def _commits(self, start: str, end: Commit) -> list[str]:
-        commits = self._stacks.repository(end.repository).between(start, end.hash)
+        if not (newest := _in_git(end)):
+            return []
+        repository = self._stacks.repository(end.repository)
+        commits = repository.between(start, newest)
+        if end.is_tree and repository.hash(start) != newest:  # a tree comes after its HEAD
+            commits.append(newest)
         return [f"git:{end.repository}@{commit[:12]}" for commit in commits]
+
+
+def _in_git(commit: Commit) -> str | None:
+    """A commit's hash, or that of a working tree's HEAD. A tree outside git has none."""
+    return commit.head if commit.is_tree else commit.hash
+
+
+def _place(commit: Commit) -> Path:
+    """The same for each spelling of a repository's path."""
+    return Path(commit.repository).expanduser().resolve()

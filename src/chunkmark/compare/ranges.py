@@ -19,8 +19,9 @@ def stacks_of(stacks: Stacks, text: str, repository: str | None) -> list[Lock]:
         day = stacks.repository(repository).date(start)
         first, last = (stacks.get(f"{day}+git:{repository}@{commit[:12]}") for commit in (start, end))
     else:
-        last = stacks.get(sides[1] or str(dates.today().replace(day=1)))
-        first = _first(stacks, sides[0] or str(dates.FIRST), last)
+        first, last = _ends(
+            stacks, sides[0] or str(dates.FIRST), sides[1] or str(dates.today().replace(day=1))
+        )
     if first.contents == last.contents:
         raise InputError(f"both ends of {text} are the same stack.")
     if not (first.is_snapshot and last.is_snapshot):
@@ -31,14 +32,11 @@ def stacks_of(stacks: Stacks, text: str, repository: str | None) -> list[Lock]:
     return [first, *map(stacks.snapshot, inner), last]
 
 
-def _first(stacks: Stacks, text: str, last: Lock) -> Lock:
-    """The start of a range.
-
-    A range of months starts no earlier than the first release of an extra package.
-    """
+def _ends(stacks: Stacks, start: str, end: str) -> list[Lock]:
+    """A range of months starts no earlier than the first release of an extra package."""
     try:
-        return stacks.get(text)
+        return stacks.to_compare(start, end)
     except NotReleasedError as error:
-        if not (last.is_snapshot and error.lock.is_snapshot):
+        if not ((last := stacks.get(end)).is_snapshot and error.lock.is_snapshot):
             raise
-        return stacks.snapshots_of([*dates.months(error.lock.date, last.date), last.date])[0]
+        return [stacks.snapshots_of([*dates.months(error.lock.date, last.date), last.date])[0], last]

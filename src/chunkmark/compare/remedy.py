@@ -7,7 +7,7 @@ from chunkmark.compare.candidates import Candidates
 from chunkmark.compare.culprits import UNUSABLE, CulpritSearch, Narrowed, UnresolvedError, version_of
 from chunkmark.compare.judges import Judge
 from chunkmark.model.finding import PackageChange, Remedy
-from chunkmark.model.lock import Lock
+from chunkmark.model.lock import TREE_PREFIX, Lock
 
 _MOST_BROKEN = 3  # of the newest releases, before the search gives up
 
@@ -58,6 +58,8 @@ def _undone(package: str, version: str, newest: str) -> Remedy:
 
 
 def _pinned(culprit: PackageChange, fact: str, newest: str | None) -> Remedy:
+    if (culprit.after or "").startswith(TREE_PREFIX):
+        return Remedy(undone_in=None, newest_tried=None, pin=None, text="the uncommitted changes bring it.")
     if culprit.is_commit:
         pin, advice = None, f"revert the commit {(culprit.after or '')[:12]}"
     elif culprit.before is None:

@@ -62,7 +62,10 @@ class Comparison:
         moves = (
             f"{name} {wording.version(old)} -> {wording.version(new)}" for name, old, new in self._packages()
         )
-        return ", ".join(moves) or "none"
+        pythons = [f"Python {self.before.python} -> {self.after.python}"] * (
+            self.before.python != self.after.python
+        )
+        return ", ".join([*pythons, *moves]) or "none"
 
     def _rows(self) -> list[list[str]]:
         rows = []

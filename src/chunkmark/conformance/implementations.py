@@ -14,7 +14,7 @@ import chunkmark_guest.conformance
 from chunkmark.conformance import npm
 from chunkmark.errors import InputError
 from chunkmark.model.lock import Lock
-from chunkmark.runner.worker_environment import import_variables
+from chunkmark.runner.worker_environment import import_variables, safe_path
 from chunkmark.stacks import names
 from chunkmark.stacks.names import Stacks
 from chunkmark.system.files import write_whole
@@ -127,7 +127,7 @@ class Implementations:
         python = self.stacks.snapshots.python(lock)
         return [
             str(python),
-            "-P",
+            *safe_path(python),
             "-m",
             f"chunkmark_guest.conformance.{module}",
             *arguments,

@@ -8,14 +8,22 @@ from functools import cached_property
 from pathlib import Path
 
 DEFAULT_PYTHON = "3.12"  # the Python of every monthly snapshot
+TREE_PREFIX = "tree-"  # starts the hash of a working tree, so that nobody looks for it in git
 
 
 @dataclass(frozen=True)
 class Commit:
+    """A package that is built from source: from a commit, or from a working tree."""
+
     package: str
     repository: str  # a path or a URL
     hash: str
     wheel: Path
+    head: str | None = None  # the commit that a working tree has checked out
+
+    @property
+    def is_tree(self) -> bool:
+        return self.hash.startswith(TREE_PREFIX)
 
 
 @dataclass(frozen=True)
@@ -52,7 +60,8 @@ class Lock:
     def pin(self, package: str) -> str | None:
         """The text to write after a `+` to give another stack this stack's version of a package."""
         if self.commit and self.commit.package == package:
-            return f"git:{self.commit.repository}@{self.commit.hash[:12]}"
+            source = self.commit.repository
+            return f"dir:{source}" if self.commit.is_tree else f"git:{source}@{self.commit.hash[:12]}"
         return f"{package}=={self.pins[package]}" if package in self.pins else None
 
     def differences(self, other: "Lock") -> list[str]:

@@ -12,9 +12,8 @@ from asv.util import UserError, load_json
 from packaging.requirements import Requirement
 
 from chunkmark.errors import InputError
+from chunkmark.stacks.files.projects import SCRIPT_HEADER
 
-# PEP 723's block of comments, from `# /// script` to `# ///`.
-_HEADER = re.compile(r"^# /// script[ \t]*\n((?:#(?: .*)?\n)*?)# ///[ \t]*$", re.MULTILINE)
 _ASV_BENCHMARK = re.compile(rb"def\s+((time|timeraw|track|mem|peakmem)_|(Time|Track|Mem|PeakMem)[A-Z_])")
 _BENCHMARK_ARGUMENT = re.compile(rb"(def\s+\w+\(|,|#.*\n)\s*benchmark\s*[,:)]")
 _TEST_FILES = ("test_*.py", "*_test.py")
@@ -48,7 +47,7 @@ class Script:
     @property
     def dependencies(self) -> list[Requirement]:
         """What its PEP 723 header asks for."""
-        header = _HEADER.search(self.file.read_text("utf-8-sig", errors="replace"))
+        header = SCRIPT_HEADER.search(self.file.read_text("utf-8-sig", errors="replace"))
         try:
             table = tomllib.loads(re.sub(r"(?m)^# ?", "", header[1])) if header else {}
             if not isinstance(wanted := table.get("dependencies", []), list):

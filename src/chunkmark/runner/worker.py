@@ -18,7 +18,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from chunkmark.runner.worker_environment import import_variables
+from chunkmark.runner.worker_environment import import_variables, safe_path
 from chunkmark.system.process_tree import ProcessTree
 from chunkmark.system.processes import tethered_tree
 
@@ -79,7 +79,7 @@ class Worker:
         launcher: Sequence[str] = (),
     ) -> "Worker":
         """A worker that runs a module of `chunkmark_guest` with a stack's interpreter, under `launcher`."""
-        command = [*launcher, str(python), "-P", "-m", f"chunkmark_guest.{module}"]
+        command = [*launcher, str(python), *safe_path(python), "-m", f"chunkmark_guest.{module}"]
         return cls(command, {**variables, **import_variables(python)}, scratch, cancelled)
 
     @property

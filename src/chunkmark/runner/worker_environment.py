@@ -46,6 +46,11 @@ def import_variables(python: Path) -> dict[str, str]:
     return {"PYTHONUSERBASE": site.getuserbase(), "PYTHONPATH": path}
 
 
+def safe_path(python: Path) -> list[str]:
+    """The option that keeps the current folder off the import path. Python 3.10 does not have it."""
+    return [] if (python.parents[1] / "lib" / "python3.10").is_dir() else ["-P"]
+
+
 def _guest_folder() -> Path:
     """A folder that holds only a link to the guest package. The folder that it really lies in has others."""
     package = Path(chunkmark_guest.__file__).resolve().parent

@@ -2,28 +2,22 @@
 
 import hashlib
 import re
-import shutil
 import tempfile
 import tomllib
 from contextlib import suppress
 from datetime import UTC, date, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
 from chunkmark.errors import InputError
-from chunkmark.model.lock import DEFAULT_PYTHON, Commit, Lock
-from chunkmark.stacks import dates, uv
-from chunkmark.stacks.environment import BuildError
-from chunkmark.system import cache, programs
+from chunkmark.model.lock import Commit, Lock
+from chunkmark.stacks import dates, wheels
+from chunkmark.system import cache
 from chunkmark.system.files import locked
 from chunkmark.system.git import GitError, git
-
-_REASON_LENGTH = 300  # the characters kept from the end of a failed build's output
-# Marks a wheel that was built without other packages' tags. One without it may have a wrong version.
-_VERSION_CHECKED = ".own-tags"
 
 
 def tagged_version(tag: str, package: str) -> Version | None:
@@ -90,7 +84,7 @@ class Repository:
 
     def last_release(self, commit: str) -> str | None:
         """The tag of the package's nearest stable release before a commit, or None if there is none."""
-        tags = self._version_tags(commit)
+        tags = self._version_tags(commit, self._package(commit))
         stable = [f"--match={tag}" for tag, version in tags.items() if not version.is_prerelease]
         with suppress(GitError):
             if stable:
@@ -109,9 +103,8 @@ class Repository:
             filter(str.isprintable, git("-C", self._path, "show", "--no-patch", "--format=%s", commit))
         )
 
-    def _version_tags(self, commit: str) -> dict[str, Version]:
-        """The tags in a commit's history that name a version of the package at the repository's root."""
-        package = self._package(commit)
+    def _version_tags(self, commit: str, package: str) -> dict[str, Version]:
+        """The tags in a commit's history that name a version of the package."""
         tags = git("-C", self._path, "tag", "--no-column", "--merged", commit).split()
         return {tag: version for tag in tags if (version := tagged_version(tag, package))}
 
@@ -124,52 +117,30 @@ class Repository:
 
     def build(self, commit: str, base: Lock) -> tuple[Commit, str]:
         """Build a commit's wheel for the base's Python, unless it is cached. Returns it with its version."""
-        folder = cache.folder("commits") / (
-            commit if base.python == DEFAULT_PYTHON else f"{commit}-{base.python}"
-        )
-        with locked(folder):
-            if not (folder / "built" / _VERSION_CHECKED).exists():
-                cache.empty(folder)
-                try:
-                    self._build(commit, base, folder / "staged")
-                except (uv.UvError, GitError) as error:
-                    shutil.rmtree(folder / "staged", ignore_errors=True)
-                    reason = re.sub(r"(?<![\w/:])/\S+/", "", str(error).partition(" hint:")[0])[
-                        -_REASON_LENGTH:
-                    ]
-                    raise BuildError(f"the commit {commit[:12]} does not build: {reason}") from error
-                (folder / "staged" / _VERSION_CHECKED).touch()
-                (folder / "staged").rename(folder / "built")
-        wheel = next((folder / "built").glob("*.whl"))
+        make = partial(self._build, commit, base)
+        wheel = wheels.cached(commit, base.python, f"the commit {commit[:12]}", make)
         package, version, *_ = parse_wheel_filename(wheel.name)
         return Commit(package, self.source, commit, wheel), str(version)
 
     def _build(self, commit: str, base: Lock, target: Path) -> None:
         with tempfile.TemporaryDirectory() as folder:
-            tree = Path(folder, "tree")
-            git("clone", "--shared", "--no-checkout", "--", self._path, tree)
-            git("-C", tree, "checkout", "--detach", commit)
+            tree, package = Path(folder, "tree"), self._package(commit)
+            has_tags = self.clone(commit, package, tree)
+            git("-C", tree, "reset", "--hard")
             if (tree / ".gitmodules").exists():
                 git("-C", tree, "submodule", "update", "--init", "--recursive")
-            # A build takes its version from the nearest tag, so all but the package's own are removed here.
-            own_tags = self._version_tags(commit)
-            if others := set(git("-C", tree, "tag", "--no-column").split()) - set(own_tags):
-                git("-C", tree, "tag", "--delete", "--", *others)
-            version = None if own_tags else _stated_version(tree) or base.pins.get(self._package(commit))
-            uv.call(
-                *("build", "--wheel", "--python", programs.python(base.python), "--out-dir", target, tree),
-                f"--exclude-newer={dates.midnight(self.date(commit)):%Y-%m-%d}T23:59:59Z",
-                **({"SETUPTOOLS_SCM_PRETEND_VERSION": version} if version else {}),
-            )
+            version = None if has_tags else wheels.stated_version(tree) or base.pins.get(package)
+            wheels.build(tree, target, base.python, self.date(commit), version)
 
+    def clone(self, commit: str, package: str, target: Path) -> bool:
+        """Make a clone at a commit, without its files. Returns whether a tag there gives the package a
+        version.
 
-def _stated_version(tree: Path) -> str | None:
-    """The version in an unpacked sdist's PKG-INFO.
-
-    Without tags, as in a shallow clone, a build would call itself 0.1, and packages that check its version
-    would take it for ancient. It is given this version instead, or else the one in the snapshot.
-    """
-    with suppress(OSError):
-        if stated := re.search(r"(?m)^Version: (\S+)", (tree / "PKG-INFO").read_text(errors="replace")):
-            return stated[1]
-    return None
+        A build takes its version from the nearest tag, so the clone has only the package's own.
+        """
+        git("clone", "--shared", "--no-checkout", "--", self._path, target)
+        git("-C", target, "update-ref", "--no-deref", "HEAD", commit)
+        own_tags = self._version_tags(commit, package)
+        if others := set(git("-C", target, "tag", "--no-column").split()) - set(own_tags):
+            git("-C", target, "tag", "--delete", "--", *others)
+        return bool(own_tags)

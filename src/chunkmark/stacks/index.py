@@ -1,6 +1,7 @@
 """Release dates, from the package index that the user's own tools use."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -24,6 +25,12 @@ class UnreachableIndexError(ChunkmarkError):
 class Release:
     version: Version
     uploaded: datetime
+    platforms: frozenset[str] = frozenset()  # the platform tags of its wheels, such as "win_amd64" or "any"
+
+    def runs_on(self, system: str) -> bool:
+        """False if all its wheels are for other systems than this `sys.platform`, as pywin32's are."""
+        word = {"darwin": "macosx", "win32": "win"}.get(system, system)
+        return not self.platforms or any(tag == "any" or word in tag for tag in self.platforms)
 
 
 def stable_before(releases: Iterable[Release], moment: datetime) -> list[Version]:
@@ -80,13 +87,18 @@ def releases(package: str) -> tuple[Release, ...]:
     except (requests.RequestException, UnsupportedContentTypeError) as error:
         raise UnreachableIndexError(type(error).__name__) from error
     uploaded: dict[Version, datetime] = {}
+    platforms: defaultdict[Version, set[str]] = defaultdict(set)
     for file in files:
         try:
             version = Version(file.version or "")
         except InvalidVersion:
             continue
+        if file.filename.endswith(".whl"):
+            platforms[version].add(file.filename.removesuffix(".whl").rpartition("-")[2])
         if file.upload_time:
             uploaded[version] = min(file.upload_time, uploaded.get(version, file.upload_time))
     if not uploaded:
         raise ChunkmarkError(f"the package index gives no upload times for {package}: use one that does.")
-    return tuple(Release(version, moment) for version, moment in uploaded.items())
+    return tuple(
+        Release(version, moment, frozenset(platforms[version])) for version, moment in uploaded.items()
+    )

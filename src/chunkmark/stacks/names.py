@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import re
 import sysconfig
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -14,23 +13,28 @@ from functools import partial
 from importlib import metadata
 from pathlib import Path
 
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from chunkmark.errors import InputError
-from chunkmark.model.lock import DEFAULT_PYTHON, Lock
-from chunkmark.stacks import dates, index, pins_file, resolve, swap, uv
+from chunkmark.model.lock import DEFAULT_PYTHON, Commit, Lock
+from chunkmark.stacks import dates, pythons, resolve, swap, syntax, trees, uv, wheels
 from chunkmark.stacks import extras as extra_packages
 from chunkmark.stacks.commits import Repository
+from chunkmark.stacks.environment import BuildError
 from chunkmark.stacks.extras import NotReleasedError
+from chunkmark.stacks.files import pins as file_pins
+from chunkmark.stacks.files import reading
 from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.stacks.trees import WorkingTree
 from chunkmark.system import cache
 from chunkmark.system.files import write_whole
 
 _FORMS = (
-    "a date such as 2025-06, latest, zarr==3.0.8, 2025-06+s3fs==2025.3.0, a file, git:PATH@REV or current"
+    "a date such as 2025-06, latest, zarr==3.0.8, 2025-06+s3fs==2025.3.0, a file, git:PATH@REV, dir:PATH "
+    "or current"
 )
-_PLUS = re.compile(r"\s*\+\s*(?=git:|[A-Za-z][\w.\[\],-]*\s*(?:[=<>~!+]|$))")
+_FILE_NAME = re.compile(r"[/\\].*[a-z]|^[./~]|\.(txt|in|lock|pip|ya?ml|toml|json|py)$", re.IGNORECASE)
 # The two dots of a range, but not those in a path such as ../pins.txt.
 _DOTS = re.compile(r"(?<![/:.])(?!^\.\./)\.\.(?:\.(?![./]))?")
 
@@ -61,6 +65,7 @@ class Stacks:
         self.snapshots = snapshots
         self._say = say
         self._known: dict[str, Lock] = {}
+        self._trees: dict[str, WorkingTree] = {}
         self.repository = memoized(Repository)
 
     @property
@@ -73,10 +78,10 @@ class Stacks:
         """The options with which another command gets the same stacks."""
         return [word for extra in self._asked for word in ("--with", str(extra))]
 
-    def _note(self, text: str) -> None:
+    def _note(self, text: str, kind: str = "note") -> None:
         if text not in self.notes:
             self.notes.append(text)
-            self._say(f"note: {text}")
+            self._say(f"{kind}: {text}")
 
     def get(self, text: str) -> Lock:
         text = text.strip()
@@ -86,6 +91,50 @@ class Stacks:
             except uv.ConflictError as error:
                 raise InputError(f"the pins of {text} conflict: {error}") from error
         return self._known[text]
+
+    def to_compare(self, *texts: str) -> list[Lock]:
+        """The locks of stacks that are to be compared with each other.
+
+        Two commits or trees of one package get the same other packages, unless the user names a base for
+        each. Otherwise a one-line edit would be measured together with all that was released between their
+        dates.
+        """
+        parts = [syntax.parts(text) for text in texts]
+        sources = [part for one in parts for part in one if syntax.is_source(part)]
+        # Trees come first, so that a HEAD which is compared with its own tree gets no warning.
+        days = [self._date(source) for source in sorted(sources)]
+        named = [one for one in parts if not syntax.is_source(one[0])]
+        if len(texts) != 2 or len(named) == 2 or [sum(map(syntax.is_source, one)) for one in parts] != [1, 1]:
+            return [self.get(text) for text in texts]
+        base = [part for part in named[0] if not syntax.is_source(part)] if named else [str(min(days))]
+        shared = self.get("+".join(base))
+        if len({self._build(source, shared)[0].package for source in sources}) > 1:
+            return [self.get(text) for text in texts]
+        locks = [self.get("+".join(one if one in named else [*base, *one])) for one in parts]
+        if not named and len(parts[0]) == len(parts[1]) == 1:
+            locks = self._levelled(*locks)
+        self._note(f"both stacks have the other packages of {shared.name}.")
+        return [replace(lock, label=text.strip()) for lock, text in zip(locks, texts, strict=True)]
+
+    def _levelled(self, first: Lock, second: Lock) -> list[Lock]:
+        """If one commit needs a newer numcodecs, say, than the base has, the other gets that too
+        if it can.
+        """
+
+        def levelled(lock: Lock, other: Lock) -> Lock:
+            assert other.base and other.commit
+            moved = set(other.base.differences(other)) & set(other.base.pins) & set(other.pins)
+            names = sorted(moved & set(lock.differences(other)) - {other.commit.package})
+            with suppress(InputError):
+                return (
+                    self.changed(lock, {name: f"{name}=={other.pins[name]}" for name in names})
+                    if names
+                    else lock
+                )
+            return lock
+
+        first = levelled(first, second)
+        return [first, levelled(second, first)]
 
     def select(self, texts: Iterable[str]) -> list[Lock]:
         """The distinct stacks that these STACK and DATES arguments name. No arguments means every month."""
@@ -124,7 +173,7 @@ class Stacks:
         extras = []
         for extra in self.extras:
             name = swap.name_of(extra)
-            if extra.marker and not extra.marker.evaluate(swap.markers(lock.python)):
+            if extra.marker and not extra.marker.evaluate(pythons.markers(lock.python)):
                 continue
             if name in fixed and not extra_packages.is_met(extra, lock):
                 self._note(
@@ -175,12 +224,13 @@ class Stacks:
         if text.lower() == "current":
             lock = self._current()
             return self._with_extras(lock, [name for name in self.tracked if name in lock.pins], later)
-        if os.path.isfile(os.path.expanduser(text)):  # noqa: PTH111, PTH113  (these take any text)
-            lock = self._file(text)
-            return self._with_extras(lock, lock.pins, later)
-        first, *changes = _PLUS.split(text)
+        first, *changes = syntax.parts(text)
+        if syntax.is_source(first):
+            return self._with(text, self.snapshot(self._date(first)), [first, *changes])
+        if syntax.is_file(first):
+            return self._file(text, first, changes)
         if changes:
-            named = [swap.name_of(_requirement(one)) for one in changes if not one.lower().startswith("git:")]
+            named = [swap.name_of(syntax.requirement(one)) for one in changes if syntax.is_pin(one)]
             try:
                 lock = self.get(first)
             except NotReleasedError:
@@ -188,17 +238,15 @@ class Stacks:
             # A changed `current` is built anew, and with the default Python like any other stack.
             base = replace(lock, python=DEFAULT_PYTHON) if lock.is_current else lock.base or lock
             return self._with(text, base, [*lock.changes.values(), *changes])
-        if text.lower().startswith("git:"):
-            repository, commit = self._revision(text)
-            return self._with(text, self.snapshot(repository.date(commit)), [text])
         if re.search(r"[=<>]", text):
-            return self._with_extras(self._release(text), [swap.name_of(_requirement(text))], later)
-        if re.search(r"^[./~]|\.(txt|in|lock|pip)$", text, re.IGNORECASE):
-            raise InputError(f"the requirements file {text} does not exist.")
+            return self._with_extras(self._release(text), [swap.name_of(syntax.requirement(text))], later)
         try:
-            return self._with_extras(self._plain_snapshot(dates.parse(text)), later=later)
+            day = dates.parse(text)
         except dates.UnknownNameError:
+            if _FILE_NAME.search(text):
+                raise InputError(f"there is no file or folder {text}.") from None
             raise InputError(f"{text!r} names no stack or file: write {_FORMS}.") from None
+        return self._with_extras(self._plain_snapshot(day), later=later)
 
     def _current(self) -> Lock:
         pins = {}
@@ -215,7 +263,7 @@ class Stacks:
         return {name: version for name, version in pins.items() if name not in tools}
 
     def _release(self, text: str) -> Lock:
-        requirements, wanted = self.snapshots.requirements, _requirement(text)
+        requirements, wanted = self.snapshots.requirements, syntax.requirement(text)
         package, version = swap.name_of(wanted), swap.exact(wanted)
         if not version:
             raise InputError(f"{text!r} names no single release: write it as {package}==VERSION.")
@@ -226,42 +274,105 @@ class Stacks:
         lock = self._cached(f"{package}-{version}", lambda: resolve.release(package, version, requirements))
         return replace(lock, label=f"{package}=={lock.pins[package]}")
 
-    def _file(self, text: str) -> Lock:
-        """The stack of a requirements file.
+    def _file(self, label: str, name: str, changes: Sequence[str]) -> Lock:
+        """The stack of a user's file.
 
-        Dependencies that the file leaves open come, where they fit, from the first monthly snapshot after the
-        release of its zarr.
+        A `+python==` decides which of its lines apply, so it is read with that.
         """
-        requirements, day = self.snapshots.requirements, dates.today()
-        wanted = pins_file.read(Path(text).expanduser(), requirements.since, self._say)
-        for one in wanted:
-            if swap.name_of(one) == requirements.main_package and (version := swap.exact(one)):
-                day = index.uploaded(requirements.main_package, version).date()
-        months = dates.months(dates.FIRST, dates.today())
-        base = self._plain_snapshot(next((month for month in months if month > day), months[-1]))
-        return Lock(base.date, self._without_tools(swap.only(base, wanted, requirements)), label=text)
+        requirements, python = self.snapshots.requirements, syntax.python_of(changes)
+        found = reading.read(Path(name).expanduser(), list(requirements.since), python)
+        pythons.fetch(found.python)
+        is_tracked = found.source_package in requirements.since
+        day = self._date(found.source) if found.source and is_tracked else dates.today()
+        lock = replace(file_pins.resolved(found, self._plain_snapshot, requirements, day), label=name)
+        for note in found.declared.notes:
+            self._note(note if name in note else f"{name}: {note}")
+        lock = replace(lock, pins=self._without_tools(lock.pins))
+        base = self._with_extras(lock, lock.pins)
+        lock = replace(base, label=label)
+        named = [swap.name_of(syntax.requirement(one)) for one in changes if syntax.is_pin(one)]
+        if found.source and (any(map(syntax.is_source, changes)) or found.source_package in named):
+            self._note(f"{label} leaves out {found.source} of {name}, since its + takes that place.")
+        elif found.source:
+            try:
+                lock = self._with(label, base, [found.source, *changes])
+            except (BuildError, uv.UvError) as error:
+                if is_tracked:
+                    raise
+                self._note(f"{name}: {found.source} is left out: {error}")
+        if not lock.commit and not all(map(pythons.named, changes)):
+            lock = self._with(label, base, changes)
+        for package, version in base.pins.items():
+            if lock.pins.get(package) != version and package not in lock.changes:
+                self._note(
+                    f"in {label}, {package} {version} gives way to {lock.pins.get(package, 'nothing')}."
+                )
+        if requirements.main_package not in lock.pins:
+            self._note(f"{label} has no {requirements.main_package}.")
+        return lock
+
+    def _tree(self, text: str) -> WorkingTree:
+        tree = WorkingTree(text[len("dir:") :].strip())
+        return self._trees.setdefault(text, tree)
 
     def _revision(self, text: str) -> tuple[Repository, str]:
         source, _, revision = text[len("git:") :].rpartition("@")
         if not source or not revision or ":" in revision:
             raise InputError(f"{text!r} names no commit: write it as git:PATH_OR_URL@REV.")
         repository = self.repository(source)
-        return repository, repository.hash(revision)
+        commit, folder = repository.hash(revision), Path(source).expanduser().resolve()
+        # Whoever gives a hash means that commit, and whoever also names the tree knows of its changes.
+        is_meant = commit.startswith(revision) or folder in (tree.path for tree in self._trees.values())
+        if not is_meant and (files := trees.uncommitted(folder)) and commit == repository.hash("HEAD"):
+            listed = files[0] + (f" and {len(files) - 1} more" if len(files) > 1 else "")
+            self._note(
+                f"{text} leaves out the uncommitted changes in {listed}. To measure them, use dir:{source}",
+                "warning",
+            )
+        return repository, commit
+
+    def _date(self, source: str) -> date:
+        """The date whose snapshot a commit or a tree is installed in, if the user names none."""
+        if source.startswith("dir:"):
+            return self._tree(source).date
+        repository, commit = self._revision(source)
+        return repository.date(commit)
+
+    def _build(self, source: str, base: Lock) -> tuple[Commit, str]:
+        if source.startswith("dir:"):
+            return self._tree(source).build(base)
+        repository, commit = self._revision(source)
+        return repository.build(commit, base)
 
     def _with(self, label: str, base: Lock, changes: Sequence[str]) -> Lock:
         commit, wanted, written, built = None, [], {}, {}
+        start = replace(base, python=syntax.python_of(changes) or base.python)
+        pythons.fetch(start.python)
         for change in changes:
-            if not change.lower().startswith("git:"):
-                wanted.append(_requirement(change))
+            if pythons.named(change):
+                written["python"] = change
+                continue
+            if not syntax.is_source(change):
+                wanted.append(syntax.requirement(change))
             elif commit:
-                raise InputError(f"{label} names two commits, but a stack can hold only one.")
+                raise InputError(f"{label} names two commits or trees, but a stack can hold only one.")
             else:
-                repository, revision = self._revision(change)
-                commit, version = repository.build(revision, base)
+                commit, version = self._build(change, start)
                 built[commit.package] = version
                 wanted.append(Requirement(f"{commit.package} @ {commit.wheel.as_uri()}"))
             written[swap.name_of(wanted[-1])] = change
-        pins = self._without_tools(swap.change(base, wanted, self.snapshots.requirements)) | built
+
+        def resolved() -> Lock:
+            return Lock(base.date, swap.change(start, wanted, self.snapshots.requirements))
+
+        if commit and len(wanted) == 1:  # an edit seldom changes a package's dependencies
+            key = hashlib.sha1(start.contents.encode() + wheels.metadata(commit.wheel)).hexdigest()
+            found = self._cached(f"{base.date}-around-{key}", resolved)
+        else:
+            found = resolved()
+        pins = self._without_tools(found.pins) | built
+        if start.python != base.python and (moves := _moves(base.pins, pins, written)):
+            self._note(f"in {label}, these packages differ from {base.name}: {moves}.")
         extras = {name: pins[name] for name in map(swap.name_of, self.extras) if name in pins}
         return Lock(
             base.date,
@@ -270,13 +381,11 @@ class Stacks:
             base=base,
             changes=written,
             commit=commit,
-            python=base.python,
+            python=start.python,
             extras=extras,
         )
 
 
-def _requirement(text: str) -> Requirement:
-    with suppress(InvalidRequirement):
-        if not (wanted := Requirement(text)).url:
-            return wanted
-    raise InputError(f"{text!r} is not a pin: write it as name==version.")
+def _moves(before: Mapping[str, str], after: Mapping[str, str], named: Collection[str]) -> str:
+    moved = (name for name in before if before[name] != after.get(name) and name not in named)
+    return ", ".join(f"{name} {before[name]} -> {after.get(name, 'absent')}" for name in moved)

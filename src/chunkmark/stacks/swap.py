@@ -12,7 +12,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from chunkmark.model.lock import Lock
+from chunkmark.model.lock import DEFAULT_PYTHON, Lock
 from chunkmark.stacks import dates, index, uv
 from chunkmark.stacks.lock_file import parse_pins
 from chunkmark.stacks.requirements import Requirements
@@ -31,11 +31,6 @@ def exact(wanted: Requirement) -> str | None:
     """The version that a requirement pins, if it pins one."""
     pinned = (part.version for part in wanted.specifier if part.operator == "==")
     return next((version for version in pinned if "*" not in version), None)
-
-
-def markers(python: str) -> dict[str, str]:
-    """What environment markers are evaluated against: this machine, with that Python."""
-    return {"python_version": python, "python_full_version": f"{python}.0"}
 
 
 def change(
@@ -75,9 +70,22 @@ def change(
     return pins
 
 
-def only(base: Lock, wanted: Sequence[Requirement], requirements: Requirements) -> Pins:
-    """The pins of `wanted` and its dependencies alone. An unpinned requirement gets the newest release."""
+def only(
+    base: Lock,
+    wanted: Sequence[Requirement],
+    requirements: Requirements,
+    constraints: Sequence[Requirement] = (),
+    force: bool = False,
+) -> Pins:
+    """The pins of `wanted` and its dependencies alone. An unpinned requirement gets the newest release.
+
+    With `force`, a pin holds even against what another package requires.
+    """
     resolver = _Resolver(base, wanted, requirements)
+    resolver.files = {
+        "--constraint": constraints,
+        "--override": [one for one in wanted if force and exact(one)],
+    }
     if not all(map(exact, wanted)):
         resolver.moments = resolver.moments[-1:]
     return resolver.solve([])
@@ -92,10 +100,17 @@ class _Resolver:
         ranges: Sequence[Requirement] = (),
     ) -> None:
         self._wanted = [*wanted, *ranges]
+        self.files: dict[
+            str, Sequence[Requirement]
+        ] = {}  # by uv's option, the lines of the file that it takes
         self._python = base.python
         self._tracked = list(requirements.since)
         named = set(map(name_of, wanted))
         self._preferred = {name: version for name, version in base.pins.items() if name not in named}
+        # The base's versions had wheels for the default Python. Under another, each would be compiled
+        # instead.
+        others = self._preferred if base.python != DEFAULT_PYTHON else ()
+        self._need_wheels = sorted({*self._tracked, *others} - {*requirements.sdists})
         pinned = {name_of(one): version for one in wanted if (version := exact(one))}
         with ThreadPoolExecutor(8) as pool:
             uploads = list(pool.map(index.uploaded, pinned, pinned.values()))
@@ -114,10 +129,13 @@ class _Resolver:
         with tempfile.TemporaryDirectory() as folder:
             output = Path(folder, "pins.txt")  # uv keeps the versions that it finds there, yanked or not
             output.write_text("".join(f"{name}=={version}\n" for name, version in self._preferred.items()))
+            for option, lines in self.files.items():
+                Path(folder, option).write_text("".join(f"{line}\n" for line in lines))
             uv.call(
                 *("pip", "compile", "-", "--no-annotate", "--no-header", "--output-file", output),
                 *("--python", programs.python(self._python), f"--exclude-newer={moment:%Y-%m-%dT%H:%M:%SZ}"),
-                *uv.require_wheels(self._tracked),
+                *uv.require_wheels(self._need_wheels),
+                *(f"{option}={Path(folder, option)}" for option, lines in self.files.items() if lines),
                 feed=[*map(str, self._wanted), *others],
             )
             pins = parse_pins(re.sub(r"(?m)^\S+ @ .*$", "", output.read_text()), "uv's answer")

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from chunkmark.errors import ChunkmarkError
@@ -34,6 +35,20 @@ def prefix(*specs: str) -> Path:
                 ) from error
             done.touch()
     return path
+
+
+def without_python(names: Collection[str]) -> set[str]:
+    """Those of these packages that conda-forge has, and that do not depend on Python, such as zstd."""
+    import rattler  # slow to import, and seldom needed
+
+    gateway = rattler.Gateway(cache_dir=cache.folder("conda-packages") / "index")
+    query = gateway.query(["conda-forge"], [rattler.Subdir.current(), "noarch"], list(names), recursive=False)
+    try:
+        records = [record for source in asyncio.run(query) for record in source]
+    except Exception as error:  # rattler's errors share no base class
+        raise ChunkmarkError(f"cannot ask conda-forge about {', '.join(names)}: {error}") from error
+    with_python = (one for one in records if any(need.split()[0] == "python" for need in one.depends))
+    return {one.name.normalized for one in records} - {one.name.normalized for one in with_python}
 
 
 async def _install(specs: tuple[str, ...], path: Path, downloads: Path) -> None:
