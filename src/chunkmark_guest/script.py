@@ -114,7 +114,10 @@ class Script:
                 f"{text}: {cause}. It seems that it cannot run twice in one folder and process, as measuring "
                 "needs: let it overwrite its output, or write to a temporary folder."
             )
-        return ExplainedError(f"{text}: {cause}")
+        step = (
+            ". To add a package to the stacks, use --with." if isinstance(error, ModuleNotFoundError) else ""
+        )
+        return ExplainedError(f"{text}: {cause}{step}")
 
     def _reset(self) -> None:
         """Undo what the last run did to this process, as far as a new process would notice it."""
