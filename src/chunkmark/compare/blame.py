@@ -88,7 +88,7 @@ class Blame:
         return [
             stacks,
             code,
-            [task.arguments for task in tasks],
+            [[*task.arguments, task.workload.benchmark["version"]] for task in tasks],
             network.variables,
             asdict(machine.conditions(network)),
             self._rules.metric == "instructions" and instruction_counter().name,
