@@ -13,10 +13,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
 
+from asv_runner._aux import SpecificImporter
+
 from chunkmark_guest import directory
 from chunkmark_guest.asv_suites import Catalogue, OwnSuite
 
 VARIABLE = "CHUNKMARK_SOURCE"
+_PYTEST_PACKAGES = ("pytest", "_pytest", "pluggy", "iniconfig", "pytest_benchmark")
 
 
 class Source(Protocol):
@@ -55,7 +58,10 @@ def at(root: str) -> Source:
 
         return Script(path, settings["arguments"])
     if settings["kind"] == "pytest":
-        sys.path.append(str(Path(settings["tools"], sysconfig.get_python_version())))
+        tools = str(Path(settings["tools"], sysconfig.get_python_version()))
+        sys.path.append(tools)
+        # A stack may have an older pytest, as early releases of zarrs depend on it.
+        sys.meta_path[:0] = [SpecificImporter(name, tools) for name in _PYTEST_PACKAGES]
         from chunkmark_guest.pytest_suites import PytestSuite
 
         return PytestSuite(path, settings["files"])

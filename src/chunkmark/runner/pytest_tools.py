@@ -1,7 +1,7 @@
 """pytest and its plugins, for a user's pytest-benchmark tests.
 
-They are measuring tools. They lie in a folder of their own, last on a worker's import path, so that every
-stack gets the same versions and none changes its pins or its identity.
+They are measuring tools. They lie in a folder of their own, so that every stack gets the same
+pytest and none changes its pins or its identity.
 """
 
 import hashlib
