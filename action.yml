@@ -1,5 +1,5 @@
 name: Chunkmark
-description: Compare a pull request with its base on Zarr workloads, and put the table into the job summary.
+description: Compare a pull request with its base on Zarr workloads, or record their curves over the months.
 branding:
   icon: activity
   color: blue
@@ -10,6 +10,21 @@ inputs:
   file:
     description: asv benchmark files in your repository, one a line.
     default: ""
+  script:
+    description: Plain scripts in your repository, one a line, each with its arguments.
+    default: ""
+  dataset:
+    description: The path or URL of a store to open, load and copy.
+    default: ""
+  with:
+    description: Packages to add in their release of each date, one a line.
+    default: ""
+  dates:
+    description: A range of months, such as 2025-01.., to record and publish in place of comparing two commits.
+    default: ""
+  blame:
+    description: With dates, how many of the largest steps to trace to their releases.
+    default: "3"
   size:
     description: The catalogue's size, small or full.
     default: small
@@ -28,6 +43,13 @@ inputs:
   head:
     description: The commit after. For a pull request, the default is its merge into the base.
     default: HEAD
+outputs:
+  html:
+    description: With dates, the folder of the dashboard.
+    value: ${{ runner.temp }}/chunkmark-results/html
+  workspace:
+    description: With dates, the folder of the results, findings and dashboard.
+    value: ${{ runner.temp }}/chunkmark-results
 runs:
   using: composite
   steps:
@@ -45,12 +67,32 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: '"$GITHUB_ACTION_PATH/scripts/install-aged" "$RUNNER_TEMP/chunkmark"'
-    - shell: bash
+    - if: inputs.dates != ''
+      shell: bash
+      working-directory: .chunkmark-subject
+      env:
+        CHUNKMARK: ${{ runner.temp }}/chunkmark/bin/chunkmark
+        WORKSPACE: ${{ runner.temp }}/chunkmark-results
+        BENCH: ${{ inputs.bench }}
+        FILE: ${{ inputs.file }}
+        SCRIPT: ${{ inputs.script }}
+        DATASET: ${{ inputs.dataset }}
+        WITH: ${{ inputs.with }}
+        SIZE: ${{ inputs.size }}
+        THRESHOLD: ${{ inputs.threshold }}
+        DATES: ${{ inputs.dates }}
+        BLAME: ${{ inputs.blame }}
+      run: '"$GITHUB_ACTION_PATH/scripts/record-curve" >> "$GITHUB_STEP_SUMMARY"'
+    - if: inputs.dates == ''
+      shell: bash
       working-directory: .chunkmark-subject
       env:
         CHUNKMARK: ${{ runner.temp }}/chunkmark/bin/chunkmark
         BENCH: ${{ inputs.bench }}
         FILE: ${{ inputs.file }}
+        SCRIPT: ${{ inputs.script }}
+        DATASET: ${{ inputs.dataset }}
+        WITH: ${{ inputs.with }}
         SIZE: ${{ inputs.size }}
         THRESHOLD: ${{ inputs.threshold }}
         CHECK: ${{ inputs.check }}

@@ -10,6 +10,7 @@ from chunkmark.model.lock import Lock
 from chunkmark.system.files import locked, remove_staged
 
 CONFIG = "asv.conf.json"
+OWN_FOLDER = "results-own"
 
 
 def holds_suite(folder: Path) -> bool:
@@ -27,6 +28,7 @@ def installed_suite() -> Path:
 @dataclass(frozen=True)
 class Workspace:
     root: Path
+    checkout: "Workspace | None" = None  # if this workspace holds a checkout's own curves
 
     @classmethod
     def at(cls, folder: Path | None = None) -> "Workspace":
@@ -40,6 +42,8 @@ class Workspace:
 
     @property
     def suite(self) -> Path:
+        if self.checkout:
+            return self.checkout.suite
         return self.root if holds_suite(self.root) else installed_suite()
 
     @property
@@ -54,6 +58,22 @@ class Workspace:
     def stack_results(self) -> Path:
         """The results of stacks other than snapshots. asv would treat any file in `results` as history."""
         return self.root / "results-stacks"
+
+    @property
+    def own(self) -> "Workspace":
+        """Where the curves of the user's own workloads and extras go. A checkout keeps them out of git."""
+        return Workspace(self.root / OWN_FOLDER, self) if holds_suite(self.root) else self
+
+    @property
+    def with_own(self) -> list["Workspace"]:
+        """This workspace and, if a checkout has curves of the user's own, the workspace of those."""
+        own = self.own
+        return [self, own] if own != self and (own.results.exists() or own.stack_results.exists()) else [self]
+
+    @property
+    def findings(self) -> Path:
+        """The results folder in which `blame` stores the findings about this workspace's curves."""
+        return (self.checkout or self).results
 
     def results_of(self, lock: Lock) -> Path:
         return self.results if lock.is_snapshot else self.stack_results
@@ -71,6 +91,7 @@ class Workspace:
     def measuring(self, say: Callable[[str], None]) -> Iterator[None]:
         """Wait for any other run in this workspace. Two at once would spoil both timings and files."""
         with locked(self.root, if_busy=lambda: say(f"waiting for another run in {self.root} to end")):
-            remove_staged(self.results)
-            remove_staged(self.stack_results)
+            for workspace in self.with_own:
+                remove_staged(workspace.results)
+                remove_staged(workspace.stack_results)
             yield

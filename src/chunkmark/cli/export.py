@@ -15,6 +15,6 @@ _FORMATS = {"csv": as_csv, "json": as_json}
 @click.pass_obj
 def export(workspace: Workspace, form: str) -> None:
     """Print a row for each stack and workload."""
-    folders = (workspace.results, workspace.stack_results)
+    folders = [folder for one in workspace.with_own for folder in (one.results, one.stack_results)]
     results = [result for folder in folders for result in ResultsFolder(folder, terminal.warn).read()]
     click.echo(_FORMATS[form](results), nl=False)

@@ -19,7 +19,7 @@ from chunkmark.errors import InputError
 from chunkmark.model.finding import Finding
 from chunkmark.model.lock import Lock
 from chunkmark.model.metrics import METRICS
-from chunkmark.results import findings
+from chunkmark.results import benchmark_list, findings
 from chunkmark.results.timings import ResultsFolder
 from chunkmark.runner import machine
 from chunkmark.runner.context import RunContext
@@ -111,15 +111,24 @@ class Blame:
         ]
 
     def _recorded(self, tasks: Sequence[Task]) -> dict[Task, Curve]:
-        if self._context.stacks.extras:  # they may have held packages back
-            return {}
-        results = ResultsFolder(self._context.workspace.results).read()
-        recorded = recorded_values(results, self._locks, self._context.network, self._rules.metric)
+        context = self._context
+        extras = tuple(sorted(map(str, context.stacks.extras)))
+        sources = {
+            task.workload.label: benchmark_list.source_of(benchmark_list.entry(task)) for task in tasks
+        }
+        results = [
+            result
+            for workspace in context.workspace.with_own
+            for result in ResultsFolder(workspace.results).read()
+            if result.extras == extras
+            and result.workload.label in sources
+            and benchmark_list.is_same_source(sources[result.workload.label], result.source)
+        ]
+        recorded = recorded_values(results, self._locks, context.network, self._rules.metric)
         return {
             task: curve
             for task in tasks
-            if task.source.is_catalogue
-            and (curve := recorded.get((task.workload.label, task.workload.benchmark["version"])))
+            if (curve := recorded.get((task.workload.label, task.workload.benchmark["version"])))
         }
 
     def _is_usable(self, lock: Lock, tasks: Sequence[Task]) -> bool:

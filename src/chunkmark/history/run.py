@@ -1,8 +1,8 @@
 """One run: measure what is not yet recorded, in shuffled rounds, then count, and save along the way."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Protocol
 
@@ -16,7 +16,7 @@ from chunkmark.model.workload import Workload, is_floor
 from chunkmark.results.counts import StoredCounts
 from chunkmark.results.timings import ResultsFolder, StoredResult
 from chunkmark.runner import counting, machine, rounds
-from chunkmark.runner.context import RunContext
+from chunkmark.runner.context import NotImportedError, RunContext
 from chunkmark.runner.instructions import instruction_counter
 from chunkmark.runner.runner import Side
 from chunkmark.runner.tasks import Source, Task
@@ -37,6 +37,8 @@ class RunRequest:
     rounds: int | None = None  # these two override what each timing benchmark asks for
     samples: int | None = None
     counts: Sequence[Metric] = ()  # to take of each timed workload, after all the timings
+    extras: tuple[str, ...] = ()  # the requirements that were added to every stack
+    sources: Mapping[str, Source] = field(default_factory=dict)  # by a workload's label; else the catalogue
 
     def rounds_of(self, workload: Workload) -> int:
         own = workload.benchmark.get("rounds")  # only timings have it
@@ -55,7 +57,11 @@ class Observer(Protocol):
 class Run:
     """The caller must hold the workspace's lock."""
 
-    def __init__(self, workspace: Workspace, request: RunRequest, observer: Observer) -> None:
+    def __init__(
+        self, workspace: Workspace, request: RunRequest, observer: Observer, context: RunContext | None = None
+    ) -> None:
+        """`context` is the one in which the request's sources were found, if it has any."""
+        self._given_context = context
         self._workspace = workspace
         self._request = request
         self._observer = observer
@@ -79,6 +85,7 @@ class Run:
             [(workload.label, workload.benchmark["version"]) for workload in request.workloads],
             [request.machine, request.force, request.rounds, request.samples, asdict(self._conditions)],
             request.network.variables,
+            *([request.extras] if request.extras else []),
         ]
 
     def _read(self) -> dict[Key, StoredResult]:
@@ -86,7 +93,8 @@ class Run:
         for folder in map(ResultsFolder, set(map(self._workspace.results_of, self._request.locks))):
             folder.machine(self._request.machine)  # if it is corrupt, say so before any work
             results += folder.read(self._request.machine)
-        return {(c.identity, c.workload.label): c for c in results if c.network == self._request.network}
+        place = (self._request.network, self._request.extras)
+        return {(c.identity, c.workload.label): c for c in results if (c.network, c.extras) == place}
 
     def _keys(self) -> list[Key]:
         return [(lock.identity, w.label) for w in self._request.workloads for lock in self._request.locks]
@@ -165,7 +173,7 @@ class Run:
         for folder in map(ResultsFolder, set(map(self._workspace.results_of, request.locks))):
             for result in folder.read():
                 if (
-                    result.network != request.network
+                    (result.network, result.extras) != (request.network, request.extras)
                     or result.workload.label not in labels
                     or result.identity in recounted
                 ):
@@ -186,12 +194,14 @@ class Run:
 
     @cached_property
     def _tasks(self) -> list[Task]:
-        source = Source(self._workspace.benchmarks, is_catalogue=True)
-        return [Task(source, workload) for workload in self._request.workloads]
+        catalogue = Source(self._workspace.benchmarks, is_catalogue=True)
+        return [Task(self._request.sources.get(one.label, catalogue), one) for one in self._request.workloads]
 
     @cached_property
     def _context(self) -> RunContext:
         """The S3 server starts only if there is something to measure."""
+        if self._given_context:
+            return self._given_context
         network, say = self._request.network, self._observer.say
         worker_env = self._held.enter_context(
             start_worker_environment(network, self._snapshots.fixed_python())
@@ -248,7 +258,9 @@ class Run:
         with closing(counting.count(self._context, due)) as outcomes:
             for request, outcome in outcomes:
                 lock, workload = request.side.lock, request.task.workload
-                file = ResultsFolder(self._workspace.results_of(lock)).counts(lock, self._request.network)
+                file = ResultsFolder(self._workspace.results_of(lock)).counts(
+                    lock, self._request.network, self._request.extras
+                )
                 is_stale = lock.is_current and not self._journal.has_counted((lock.identity, workload.label))
                 earlier = StoredCounts.empty(workload) if is_stale else file.of(workload)
                 file.put(earlier.with_outcome(request.metrics, outcome, self._counter))
@@ -262,7 +274,10 @@ class Run:
             key, left = (lock.identity, workload.label), self._rounds_left(lock, workload)
             if key in self._journal.due and left and len(self._journal.rounds[key]) == turn.round:
                 self._observer.measuring(lock, workload)
-                outcome = turn.runner.measure(turn.side, task, self._request.samples)
+                try:
+                    outcome = turn.runner.measure(turn.side, task, self._request.samples)
+                except NotImportedError as error:  # a user's code may need what an old stack lacks
+                    outcome = Outcome("failed", message=str(error))
                 self._journal.add(key, outcome)
                 self._observer.measured(lock, workload, outcome, left - self._rounds_left(lock, workload))
         self._save(lock, final=False)
@@ -281,4 +296,4 @@ class Run:
                 outcomes.append((workload, combine(done), facts))
         if outcomes:
             folder = ResultsFolder(self._workspace.results_of(lock))
-            folder.save(lock, self._request.machine, self._request.network, outcomes)
+            folder.save(lock, self._request.machine, self._request.network, outcomes, self._request.extras)

@@ -22,6 +22,13 @@ _STACK_PART = r"(latest|\d[\d /.-]*|[\w.\[\],-]+==[\w.!]+|git:https://[^@\s]+@[\
 _PUBLIC_STACK = re.compile(rf"{_STACK_PART}(\s*\+\s*{_STACK_PART})*", re.IGNORECASE)
 
 
+def is_public_stack(name: str) -> bool:
+    """Whether a stack's name has only dates, releases and public repositories, and so tells
+    nothing private.
+    """
+    return bool(_PUBLIC_STACK.fullmatch(name))
+
+
 def is_commit(version: str | None) -> bool:
     return len(version or "") == 40
 
@@ -150,8 +157,22 @@ class Finding(BaseModel):
         """Whether it names a file, dataset, bucket, repository or environment of the user's own."""
         if self.shared or self.follows:
             return False
-        stacks = (self.before, self.after, *self._words[2:4])
-        return bool(self.source or self.network.url) or not all(map(_PUBLIC_STACK.fullmatch, stacks))
+        return bool(self.source or self.network.url) or self.names_own_stack
+
+    @property
+    def names_own_stack(self) -> bool:
+        return not all(map(is_public_stack, (self.before, self.after, *self._words[2:4])))
+
+    @property
+    def extras(self) -> list[str]:
+        """The requirements that `--with` added to its stacks."""
+        return [value for option, value in self._options if option == "--with"]
+
+    @property
+    def code_source(self) -> list[str]:
+        """Like `source`, but without the extras."""
+        known = _PUBLIC_OPTIONS | _BUCKET_OPTIONS | {"--with"}
+        return [word for option in self._options if option[0] not in known for word in option]
 
     @property
     def _words(self) -> list[str]:

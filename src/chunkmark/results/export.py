@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import shlex
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,7 +16,7 @@ _FROM_SIDECAR = ("message", "sitting", "rounds", "rounds_planned", "cpu", "cores
 _OTHER_METRICS = {described.column: metric for metric, described in METRICS.items() if metric != "time"}
 COLUMNS = (
     *(*_CONTRACT, *_FROM_SIDECAR, "latency_ms", "bandwidth_mbps", "s3_url", "lock"),
-    *("network", "python", *_OTHER_METRICS, "missing"),
+    *("network", "python", *_OTHER_METRICS, "missing", "with"),
 )
 
 
@@ -40,6 +41,7 @@ def row(result: StoredResult) -> dict[str, Any]:
         "python": result.python,
         **{column: result.value_of(metric) for column, metric in _OTHER_METRICS.items()},
         "missing": {METRICS[metric].column: reason for metric, reason in result.missing.items()},
+        "with": shlex.join(result.extras) or None,
     }
 
 

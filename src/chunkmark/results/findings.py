@@ -7,9 +7,9 @@ from pathlib import Path
 from chunkmark.model.finding import Finding
 from chunkmark.results import jsonl
 from chunkmark.system.files import write_whole
+from chunkmark.workspace import OWN_FOLDER
 
 FILE_NAME = "findings.jsonl"
-OWN_FOLDER = "results-own"
 
 
 def _file(results: Path, *, own: bool) -> Path:
@@ -26,14 +26,19 @@ def read_shared(results: Path) -> list[Finding]:
     return [finding for finding in jsonl.read(_file(results, own=False), Finding) if not finding.is_own]
 
 
+def hide_from_git(folder: Path) -> None:
+    """Keep a folder out of whichever git repository it lies in."""
+    write_whole(folder / ".gitignore", "*\n")
+
+
 def add(results: Path, found: Sequence[Finding]) -> None:
     """Store findings. Each replaces those in its file that have its identity, and no other line changes."""
     for own in (False, True):
         path = _file(results, own=own)
         stored = jsonl.read(path, Finding)
         if new := {finding.identity: finding for finding in found if finding.is_own == own}:
-            if own:  # this keeps the folder out of whichever git repository it lies in
-                write_whole(path.with_name(".gitignore"), "*\n")
+            if own:
+                hide_from_git(path.parent)
             kept = [finding for finding in stored if finding.identity not in new]
             records = [finding.as_dict() for finding in (*kept, *new.values())]
             order = ("workload", "before", "after", "culprits")

@@ -3,10 +3,11 @@
 import itertools
 import json
 import math
+import shlex
 import shutil
 import statistics
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
@@ -26,7 +27,7 @@ from chunkmark.model.metrics import Metric
 from chunkmark.model.network import Network
 from chunkmark.model.outcome import IS_NAN, Outcome, Status
 from chunkmark.model.workload import Benchmark, Workload
-from chunkmark.results import jsonl, sidecar, strays
+from chunkmark.results import benchmark_list, extra_locks, jsonl, sidecar, strays
 from chunkmark.results.counts import CountsFile, StoredCounts
 from chunkmark.results.sidecar import ResultDetails
 from chunkmark.runner import machine
@@ -52,10 +53,15 @@ class StoredResult:
     label: str = ""  # the stack's name, unless it is a snapshot
     python: str = DEFAULT_PYTHON
     counts: StoredCounts | None = None  # only a timing that is ok has them
+    extras: tuple[str, ...] = ()  # the requirements that were added to the stack
 
     @property
     def stack(self) -> str:
         return self.label or self.date.isoformat()
+
+    @property
+    def source(self) -> Sequence[str]:
+        return benchmark_list.source_of(self.workload.benchmark)
 
     def value_of(self, metric: Metric) -> float | None:
         if metric == "time":
@@ -102,6 +108,7 @@ class ResultsFolder:
         """`warn` is told of each file that reading leaves out or misses."""
         self.path = path
         self._warn = warn
+        self.outdated: set[str] = set()  # the benchmarks of which `read` left out another version's results
 
     def benchmarks(self) -> dict[str, Benchmark]:
         path = self.path / "benchmarks.json"
@@ -137,6 +144,7 @@ class ResultsFolder:
             details, counts = sidecar.read(path), CountsFile(path)
             with _reading(path):
                 found += _results_in(stored, details, counts, benchmarks)
+                self.outdated |= set(stored.get_all_result_keys()) - set(stored.get_result_keys(benchmarks))
                 if _lacks_details(stored, details):
                     self._warn(
                         f"{path}l is missing or incomplete, so its skips have no rows and its other results "
@@ -162,8 +170,8 @@ class ResultsFolder:
                 (target / name).parent.mkdir(exist_ok=True)
                 shutil.copyfile(self.path / name, target / name)
 
-    def counts(self, lock: Lock, network: Network) -> CountsFile:
-        return CountsFile(self.path / get_filename("any", lock.identity, _environment(lock, network)))
+    def counts(self, lock: Lock, network: Network, extras: Sequence[str] = ()) -> CountsFile:
+        return CountsFile(self.path / get_filename("any", lock.identity, _environment(lock, network, extras)))
 
     def save(
         self,
@@ -171,6 +179,7 @@ class ResultsFolder:
         machine_name: str,
         network: Network,
         outcomes: Iterable[tuple[Workload, Outcome, Mapping[str, Any]]],
+        extras: Sequence[str] = (),
     ) -> None:
         """Merge outcomes into a stack's files. Each comes with its run, rounds and conditions for the
         sidecar.
@@ -179,10 +188,13 @@ class ResultsFolder:
         # The sidecar has the hardware of each result.
         described = self.machine(machine_name) or machine.description(machine_name)
         self.describe(machine_name, described)
-        python, environment = lock.python, _environment(lock, network)
+        python, environment = lock.python, _environment(lock, network, extras)
         relative = get_filename(machine_name, lock.identity, environment)
         path = self.path / relative
         params = {**described, "python": python}
+        if extras:
+            params["with"] = shlex.join(extras)
+            extra_locks.write(self.path, lock, extras)
         if not lock.is_snapshot:
             params["stack"] = lock.name
             write_whole(self.path / "locks" / f"{lock.identity[:8]}.txt", lock.text())
@@ -211,10 +223,17 @@ class ResultsFolder:
         write_whole(path, text)
 
 
-def _environment(lock: Lock, network: Network) -> str:
-    """asv's name for the environment, which is a part of each result file's name."""
+def _environment(lock: Lock, network: Network, extras: Sequence[str]) -> str:
+    """asv's name for the environment, which is a part of each result file's name.
+
+    Extras leave a snapshot's identity as it is, so only this keeps their results apart from the snapshot's.
+    """
     tagged = {("nobuild", name): value for name, value in network.variables.items()}
-    return str(get_env_name(ENVIRONMENT_TYPE, lock.python, {}, tagged))
+    return str(
+        get_env_name(
+            ENVIRONMENT_TYPE, lock.python, {"with": extra_locks.tag(extras)} if extras else {}, tagged
+        )
+    )
 
 
 def _add(results: Any, workload: Workload, outcome: Outcome) -> float | None:
@@ -258,6 +277,7 @@ def _results_in(
     stack = (datetime.fromtimestamp(stored.date / 1000, UTC).date(), stored.commit_hash)
     where = (stored.params["machine"], Network.from_variables(stored.env_vars))
     about = (stored.params.get("stack", ""), stored.params["python"])
+    extras = tuple(shlex.split(stored.params.get("with", "")))
     for name in stored.get_result_keys(benchmarks):
         benchmark = benchmarks[name]
         choices = set(itertools.product(*stored.get_result_params(name)))
@@ -272,7 +292,9 @@ def _results_in(
             # asv also stores an unselected workload as skipped, so a skip counts only if the sidecar has it.
             if choice in choices and (line or status != "skipped"):
                 counted = counts.of(workload) if status == "ok" else None
-                yield StoredResult(*stack, *where, workload, status, value, low, high, line, *about, counted)
+                yield StoredResult(
+                    *stack, *where, workload, status, value, low, high, line, *about, counted, extras
+                )
 
 
 def _figures(

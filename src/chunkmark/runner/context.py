@@ -20,6 +20,10 @@ from chunkmark.system import cache
 from chunkmark.workspace import Workspace
 
 
+class NotImportedError(InputError):
+    """A user's code does not import in one stack."""
+
+
 @dataclass(frozen=True)
 class RunContext:
     workspace: Workspace
@@ -51,7 +55,7 @@ class RunContext:
                 benchmarks = catalogue.list_benchmarks(source.root, self.python(lock), self.variables(source))
             except GuestError as error:
                 cause = f"{error}{_next_step(source, str(error))}"
-                raise InputError(f"{source.root.name} does not import in {lock.name}: {cause}") from None
+                raise NotImportedError(f"{source.root.name} does not import in {lock.name}: {cause}") from None
             source.workloads[lock.contents] = workloads_of(benchmarks)
         return source.workloads[lock.contents]
 

@@ -2,14 +2,17 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+import shlex
+from collections.abc import Sequence
 from urllib.parse import quote, urlencode
 
+from chunkmark.model.lock import DEFAULT_PYTHON
 from chunkmark.model.workload import Workload
 from chunkmark.site.curves import History
 
 MACHINES = "machines"
 CSV = "results.csv"
+STACKS = "stacks.html"
 
 
 def _file_name(text: str) -> str:
@@ -18,8 +21,14 @@ def _file_name(text: str) -> str:
     return f"{readable}-{hashlib.sha1(text.encode()).hexdigest()[:6]}"
 
 
+def title(history: History) -> str:
+    """The machine's name, and whatever else sets this history apart from the default one."""
+    python = [] if history.python == DEFAULT_PYTHON else ["Python", history.python]
+    return " ".join([history.machine, *python, *history.arguments])
+
+
 def name(history: History) -> str:
-    text = " ".join([history.machine, *history.network.arguments])
+    text = title(history)
     return text if re.fullmatch(r"[a-z0-9][a-z0-9_.-]*", text) else _file_name(text)
 
 
@@ -32,7 +41,7 @@ def workload_page(label: str) -> str:
     return f"{_file_name(label)}.html"
 
 
-def in_asv(workload: Workload, history: History, histories: Iterable[History]) -> str:
+def in_asv(workload: Workload, history: History, histories: Sequence[History]) -> str:
     """The URL of the same graph in asv's site.
 
     It sets every filter, or asv would mix machines and networks.
@@ -42,6 +51,7 @@ def in_asv(workload: Workload, history: History, histories: Iterable[History]) -
     query = {
         "machine": history.machine,
         **{f"env-{name}": history.network.variables.get(name, "[none]") for name in variables},
+        **({"with": shlex.join(history.extras) or "[none]"} if any(one.extras for one in histories) else {}),
         **{f"p-{name}": shown for name, shown in choices},
         "x-axis-scale": "date",
     }

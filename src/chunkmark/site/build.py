@@ -4,27 +4,41 @@ import shutil
 from collections.abc import Callable, Sequence
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 from chunkmark.conformance import page as conformance_page
 from chunkmark.errors import ChunkmarkError
 from chunkmark.render import pages, vega
-from chunkmark.results import export, findings
-from chunkmark.results.timings import ResultsFolder
-from chunkmark.site import addresses, asv_site, charts, curves, dating, headline
+from chunkmark.results import export
+from chunkmark.site import addresses, asv_site, charts, headline, selection, table, words
 from chunkmark.site.curves import History
 from chunkmark.site.machine_pages import MachinePages
-from chunkmark.site.releases import Releases
+from chunkmark.site.selection import Shown, ShownHistory
 from chunkmark.site.sources import BenchmarkSources
 from chunkmark.site.staging import replacing
-from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.system.files import locked, naming, write_whole
 from chunkmark.workspace import Workspace
 
 
+def build_all(workspace: Workspace, warn: Callable[[str], None], *, include_own: bool) -> list[Path]:
+    """Publish a workspace and, in a checkout, the user's own curves apart from it.
+
+    Returns the front pages.
+    """
+    shown = {one: Shown(one, warn, include_own=include_own) for one in workspace.with_own}
+    for warning in selection.warnings(list(shown.values())):
+        warn(warning)
+    return [_build(one, shown[one], warn, include_own=include_own) for one in shown]
+
+
 def build(workspace: Workspace, warn: Callable[[str], None] = print, *, include_own: bool = False) -> Path:
     """Publish everything, and return the front page."""
+    return build_all(workspace, warn, include_own=include_own)[0]
+
+
+def _build(workspace: Workspace, shown: Shown, warn: Callable[[str], None], *, include_own: bool) -> Path:
     with locked(workspace.html):
-        if build_pages(workspace, warn, include_own=include_own):
+        if _write_pages(workspace, shown, warn):
             asv_site.build(workspace, include_own=include_own)
         else:
             shutil.rmtree(workspace.html / "asv", ignore_errors=True)
@@ -37,18 +51,21 @@ def build(workspace: Workspace, warn: Callable[[str], None] = print, *, include_
 def build_pages(
     workspace: Workspace, warn: Callable[[str], None] = print, *, include_own: bool = False
 ) -> Sequence[History]:
-    """Write the dashboard. Everything is read first, so that a corrupt file leaves the last pages intact."""
-    html, snapshots, stored = workspace.html, Snapshots(workspace), ResultsFolder(workspace.results, warn)
-    releases = Releases(snapshots.all(), list(snapshots.requirements.since))
-    every_result, every_finding = stored.read(), findings.read(workspace.results)
-    results = [result for result in every_result if include_own or not result.network.url]
-    found = every_finding if include_own else findings.read_shared(workspace.results)
-    if own := len(every_result) - len(results) + len(every_finding) - len(found):
-        warn(f"the pages leave out {own} of your own results and findings; --include-own shows them.")
-    histories = curves.histories(results, {lock.identity for lock in releases.locks.values()})
-    dated = dating.date_findings(found, releases, stored.benchmarks())
-    sources = BenchmarkSources(workspace.benchmarks)
-    machines = {history: MachinePages(history, histories, dated, releases, sources) for history in histories}
+    """Write the dashboard alone."""
+    return _write_pages(workspace, Shown(workspace, warn, include_own=include_own), warn)
+
+
+def _write_pages(workspace: Workspace, shown: Shown, warn: Callable[[str], None]) -> Sequence[History]:
+    html, sources, has_stacks = (
+        workspace.html,
+        BenchmarkSources(workspace.benchmarks),
+        bool(shown.stack_results),
+    )
+    histories = [one.history for one in shown.histories]
+    machines = {
+        one.history: MachinePages(one.history, histories, one.findings, one.releases, sources, has_stacks)
+        for one in shown.histories
+    }
     with replacing(html / addresses.MACHINES) as staged:
         for history, machine in machines.items():
             (folder := staged / addresses.name(history)).mkdir()
@@ -59,23 +76,29 @@ def build_pages(
         if not asset.name.startswith("."):
             write_whole(html / "assets" / asset.name, asset.read_text(encoding="utf-8"))
     write_whole(html / pages.CHART_LIBRARY, pages.chart_library())
-    write_whole(html / addresses.CSV, export.as_csv(results))
+    write_whole(html / addresses.CSV, export.as_csv(shown.results))
+    if has_stacks:
+        context: dict[str, Any] = {"results": shown.stack_results, "words": words, "message": table.message}
+        write_whole(
+            html / addresses.STACKS,
+            pages.render("chunkmark.site", "front/stacks.html", views="index.html", **context),
+        )
+    else:
+        (html / addresses.STACKS).unlink(missing_ok=True)
     if histories:
         front = machines[histories[0]].views(root="", folder=f"{addresses.folder(histories[0])}/")
     else:
-        front = pages.render("chunkmark.site", "front/empty.html", views="")
+        front = pages.render("chunkmark.site", "front/empty.html", views="", has_stacks=has_stacks)
     write_whole(html / "index.html", front)
-    _draw_picture(html / "curve.svg", histories, releases, warn)
+    _draw_picture(html / "curve.svg", shown.histories, warn)
     return histories
 
 
-def _draw_picture(
-    path: Path, histories: Sequence[History], releases: Releases, warn: Callable[[str], None]
-) -> None:
-    for history in histories:
-        if panels := headline.picture_panels(history):
+def _draw_picture(path: Path, histories: Sequence[ShownHistory], warn: Callable[[str], None]) -> None:
+    for one in histories:
+        if panels := headline.picture_panels(one.history):
             try:
-                return write_whole(path, vega.svg(charts.picture(history, panels, releases)))
+                return write_whole(path, vega.svg(charts.picture(one.history, panels, one.releases)))
             except ChunkmarkError as error:
                 warn(f"{path.name} is left out: {error}")
                 break

@@ -67,7 +67,9 @@ def suspected(curve: WorkloadCurve, network: Network, releases: Releases) -> Ite
     if is_floor(workload.name):
         return
     size = [] if workload.size == "small" else ["--size", workload.size]
-    arguments = [*size, "--bench", workload.pattern, *network.arguments]
+    result = next(iter(curve.results.values()))
+    extras = [word for extra in result.extras for word in ("--with", extra)]
+    arguments = [*(result.source or size), "--bench", workload.pattern, *extras, *network.arguments]
     for earlier, day, before, after in levels.lasting_steps(curve.points, curve.threshold, curve.window):
         check = shlex.join(["chunkmark", "blame", f"{words.month(earlier)}..{words.month(day)}", *arguments])
         yield Change(
@@ -159,7 +161,14 @@ def of_history(
     which may be another machine's, decides whether it still stands.
     """
     dated = [one for one in dated if one.finding.network == history.network]
-    peers = [history, *(other for other in others if other.network == history.network)]
+    peers = [
+        history,
+        *(
+            other
+            for other in others
+            if other.arguments == history.arguments and other.python == history.python
+        ),
+    ]
     found: list[Change] = []
     for label in dict.fromkeys([*history.curves, *(one.finding.workload for one in dated)]):
         mine = [one for one in dated if one.finding.workload == label]

@@ -9,8 +9,10 @@ from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
+from chunkmark.model.lock import DEFAULT_PYTHON
 from chunkmark.model.network import Network
 from chunkmark.model.workload import Workload
+from chunkmark.results.benchmark_list import source_of
 from chunkmark.results.timings import StoredResult
 from chunkmark.runner.machine import REFERENCE
 from chunkmark.stats import steps
@@ -101,11 +103,27 @@ class WorkloadCurve:
 
 @dataclass(frozen=True, eq=False)
 class History:
-    """What one machine measured on one network."""
+    """What one machine measured on one network, with one Python and one set of extras."""
 
     machine: str
     network: Network
     curves: Mapping[str, WorkloadCurve]  # by the workload's label
+    python: str = DEFAULT_PYTHON
+    extras: tuple[str, ...] = ()
+
+    @property
+    def arguments(self) -> list[str]:
+        """The options with which a command gets this history's stacks and network."""
+        return [*(word for extra in self.extras for word in ("--with", extra)), *self.network.arguments]
+
+    @property
+    def own_curves(self) -> list[WorkloadCurve]:
+        """The curves of the user's own files, scripts and datasets."""
+        return [curve for curve in self.curves.values() if source_of(curve.workload.benchmark)]
+
+    @property
+    def is_own(self) -> bool:
+        return bool(self.extras or self.own_curves)
 
     @cached_property
     def results(self) -> list[StoredResult]:
@@ -126,25 +144,32 @@ class History:
 
 
 def histories(results: Iterable[StoredResult], locked: Collection[str]) -> Sequence[History]:
-    """Group results by machine and network. The first history becomes the front page.
+    """Group results by machine, network, Python and extras. The first history becomes the front page.
 
-    It is the one that reaches the latest month among those that are nearly complete. `locked` has the
-    snapshots' identities: of two results for one month, the one whose lock still exists is used.
+    It is the one that reaches the latest month among those that are nearly complete, unless another has the
+    user's own workloads. `locked` has the snapshots' identities: of two results for one month, the one whose
+    lock still exists is used.
     """
-    grouped: defaultdict[tuple[str, Network], dict[str, dict[date, StoredResult]]] = defaultdict(dict)
+    grouped: defaultdict[tuple[str, Network, str, tuple[str, ...]], dict[str, dict[date, StoredResult]]] = (
+        defaultdict(dict)
+    )
     for result in results:
-        months = grouped[result.machine, result.network].setdefault(result.workload.label, {})
+        place = (result.machine, result.network, result.python, result.extras)
+        months = grouped[place].setdefault(result.workload.label, {})
         if result.date not in months or result.identity in locked:
             months[result.date] = result
     found = [
-        History(*place, {label: _curve(months) for label, months in workloads.items()})
-        for place, workloads in grouped.items()
+        History(
+            machine, network, {label: _curve(months) for label, months in workloads.items()}, python, extras
+        )
+        for (machine, network, python, extras), workloads in grouped.items()
     ]
     sizes = {history: sum(len(curve.points) for curve in history.curves.values()) for history in found}
     enough = _NEARLY_COMPLETE * max(sizes.values(), default=0)
     return sorted(
         found,
         key=lambda h: (
+            bool(h.own_curves),
             sizes[h] >= enough,
             not h.network.variables,
             h.newest,

@@ -6,6 +6,7 @@ from datetime import date
 
 from chunkmark.model.finding import Finding, PackageChange, as_release
 from chunkmark.model.workload import Benchmark
+from chunkmark.results.benchmark_list import is_same_source, source_of
 from chunkmark.site.releases import Releases
 
 
@@ -28,9 +29,11 @@ def date_findings(
 
 
 def _is_current(finding: Finding, benchmarks: Mapping[str, Benchmark]) -> bool:
-    """False if the catalogue's benchmark of this name is not the code that the finding measured."""
+    """False if the listed benchmark of this name is not the code that the finding measured."""
     listed = benchmarks.get(finding.benchmark)
-    return listed is None or (listed["version"] == finding.version and not finding.source)
+    return listed is None or (
+        listed["version"] == finding.version and is_same_source(source_of(listed), finding.code_source)
+    )
 
 
 def _dated(finding: Finding, releases: Releases) -> DatedFinding | None:

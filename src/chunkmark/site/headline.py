@@ -9,6 +9,7 @@ from chunkmark.model.workload import SIZES, is_floor
 from chunkmark.site import words
 from chunkmark.site.curves import History, WorkloadCurve
 from chunkmark.stats.levels import level
+from chunkmark.stats.steps import size as step_size
 
 DATASET = {"small": "64 MB", "full": "1 GB"}
 _CHUNK = {"small": "17 MB", "full": "219 MB"}
@@ -95,6 +96,20 @@ def steps(history: History) -> dict[str, list[Panel]]:
         if drawn := [panel for panel in panels if panel.factors]:
             found[size] = drawn
     return dict(sorted(found.items(), key=lambda item: -sum(len(panel.factors) for panel in item[1])))
+
+
+def own_panels(history: History) -> list[tuple[Panel, Trend]]:
+    """A panel for each of the user's own curves, starting with the one that has changed most."""
+    found = []
+    for curve in history.own_curves:
+        if curve.points:
+            early, late = curve.ends
+            before = level(curve.points, early) if early != late else None
+            trend = Trend("", curve, before, level(curve.points, late), early, late, "")
+            found.append((Panel(curve.workload.label, {"": curve}), trend))
+    return sorted(
+        found, key=lambda one: 0 if one[1].before is None else -step_size(one[1].before, one[1].after)
+    )
 
 
 def trends(panels: Sequence[Panel]) -> list[Trend]:

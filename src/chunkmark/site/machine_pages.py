@@ -33,6 +33,7 @@ class MachinePages:
         findings: Sequence[DatedFinding],
         releases: Releases,
         sources: BenchmarkSources,
+        has_stacks: bool,
     ) -> None:
         self._history = history
         self._releases = releases
@@ -48,6 +49,7 @@ class MachinePages:
             sources=self._sources,
             addresses=addresses,
             words=words,
+            has_stacks=has_stacks,
         )
 
     def files(self) -> Iterator[tuple[str, str]]:
@@ -70,6 +72,7 @@ class MachinePages:
         of_time = [change for change in self._changes if change.metric == "time"]
         return {
             "sizes": headline.steps(self._history),
+            "own_panels": headline.own_panels(self._history),
             "headline": headline,
             "panel_chart": partial(charts.panel_chart, releases=self._releases),
             "styles": charts.STYLES,

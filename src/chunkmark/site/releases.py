@@ -20,6 +20,19 @@ class Releases:
     def pinned(self, day: date, package: str) -> str | None:
         return self.locks[day].pins.get(package) if day in self.locks else None
 
+    def held_back(self, day: date) -> dict[str, str]:
+        """For each package that is older than the day allowed, a sentence with the reason."""
+        lock = self.locks.get(day)
+        return (
+            {
+                name: f"{name} is held back to {lock.pins[name]} from {reason.rstrip('.')}."
+                for name, reason in lock.held_back.items()
+                if name in lock.pins
+            }
+            if lock
+            else {}
+        )
+
     def knows(self, *days: date) -> bool:
         return all(day in self.locks for day in days)
 

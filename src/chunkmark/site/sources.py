@@ -1,12 +1,14 @@
 """Why each benchmark exists, and its source, read from the suite without importing it."""
 
 import ast
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from chunkmark.model.workload import Workload
+from chunkmark.results.benchmark_list import source_of
 
 
 @dataclass(frozen=True)
@@ -29,12 +31,11 @@ class BenchmarkSources:
     def of(self, workload: Workload) -> BenchmarkSource:
         """A benchmark's source.
 
-        If it has left the suite, only the timed code that asv stored is available.
+        If it is the user's own or has left the suite, only the timed code that asv stored is available.
         """
-        owner = workload.name.split(".")[1]
-        return self._named(workload.module, owner) or BenchmarkSource(
-            "", [], workload.benchmark.get("code", "")
-        )
+        own = source_of(workload.benchmark)
+        found = None if own else self._named(workload.module, workload.name.split(".")[1])
+        return found or BenchmarkSource(shlex.join(own), [], workload.benchmark.get("code", ""))
 
     def _read(self, module: str, owner: str) -> BenchmarkSource | None:
         """The source of a class or function, followed by everything that it uses from its own module."""

@@ -62,11 +62,14 @@ def _row(curve: WorkloadCurve, history: History, summary: str) -> dict[str, Any]
 
 def script(history: History, releases: Releases, summaries: Mapping[str, str]) -> str:
     """The table as JavaScript, since a page opened from `file://` may load scripts but not JSON."""
+    sources = {tuple(result.source): None for result in history.results if result.source}
     table = {
         "months": [words.month(day) for day in history.days],
         "pins": [releases.locks[day].pins if day in releases.locks else None for day in history.days],
         "tracked": releases.tracked,
-        "options": shlex.join(["--bench", "REGEX", *history.network.arguments]),
+        "options": shlex.join(
+            [*(word for source in sources for word in source), "--bench", "REGEX", *history.arguments]
+        ),
         "rows": [_row(curve, history, summaries.get(label, "")) for label, curve in history.curves.items()],
     }
     return f"window.chunkmarkTable = {json.dumps(table, separators=(',', ':'))};\n"

@@ -93,6 +93,17 @@ def counts(finding: Finding) -> list[str]:
     ]
 
 
+def recorded_counts(result: StoredResult) -> list[str]:
+    """As in "1,200 calls" and "memory 2 MB"."""
+    found = {
+        METRICS[metric]: count for metric, count in (result.counts.values if result.counts else {}).items()
+    }
+    return [
+        value(count, one.unit) if one.unit in _SINGULARS else f"{one.words} {value(count, one.unit)}"
+        for one, count in found.items()
+    ]
+
+
 def evidence(finding: Finding) -> str:
     """A sentence with a finding's interval and how it was measured."""
     where = cores(finding.cores, finding.cpu)
