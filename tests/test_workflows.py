@@ -1,6 +1,7 @@
 """The workflows and the action, as far as they can be checked away from GitHub."""
 
 import subprocess
+from functools import partial
 
 import pytest
 import yaml
@@ -49,6 +50,18 @@ def test_no_step_keeps_credentials_or_a_cache_or_puts_outside_text_into_a_shell(
             assert step["with"]["persist-credentials"] is False
 
 
+def run_step(user, step, **given):
+    """Run one of the action's steps with these inputs. Returns its status, the job's summary and its log."""
+    inputs = {name: entry["default"] for name, entry in ACTION["inputs"].items()} | given
+    texts = {f"${{{{ inputs.{name} }}}}": text for name, text in inputs.items()}
+    summary = user.home / "summary"
+    env = user.env | {name: texts.get(text) for name, text in step["env"].items()}
+    env |= {"CHUNKMARK": BIN / "chunkmark", "WORKSPACE": user.home / "results"}
+    env |= {"GITHUB_ACTION_PATH": CHECKOUT, "GITHUB_STEP_SUMMARY": summary}
+    done = subprocess.run(["bash", "-c", step["run"]], cwd=user.folder, env=env, capture_output=True, text=True)
+    return done.returncode, summary.read_text(), done.stderr
+
+
 @pytest.fixture
 def action(user, repository):
     """Runs the action's last step in a checkout of the slow commit."""
@@ -56,23 +69,7 @@ def action(user, repository):
     git("clone", folder, user.folder)
     git("-C", user.folder, "checkout", commits["slow"])
     (user.folder / "my file.py").write_bytes((CHECKOUT / "tests/nights/zeros.py").read_bytes())
-    step, summary = ACTION["runs"]["steps"][-1], user.home / "summary"
-
-    def run(**given):
-        inputs = {name: entry["default"] for name, entry in ACTION["inputs"].items()} | given
-        texts = {f"${{{{ inputs.{name} }}}}": text for name, text in inputs.items()}
-        env = user.env | {name: texts.get(text) for name, text in step["env"].items()}
-        env |= {
-            "CHUNKMARK": BIN / "chunkmark",
-            "GITHUB_ACTION_PATH": CHECKOUT,
-            "GITHUB_STEP_SUMMARY": summary,
-        }
-        done = subprocess.run(
-            ["bash", "-c", step["run"]], cwd=user.folder, env=env, capture_output=True, text=True
-        )
-        return done.returncode, summary.read_text(), done.stderr
-
-    return run
+    return partial(run_step, user, ACTION["runs"]["steps"][-1])
 
 
 def test_the_action_puts_the_table_into_the_summary(action):
@@ -80,6 +77,19 @@ def test_the_action_puts_the_table_into_the_summary(action):
     assert status == 1
     assert "| `my_file.track_layers` | 1 | 2 | 2.00 | exact | worse |" in summary
     assert "track_sleeps" not in summary
+
+
+def test_the_action_records_and_publishes_a_repositorys_own_curve(user):
+    (user.folder / "my file.py").write_text("import zarr\ndef track_major():\n    return int(zarr.__version__[0])\n")
+    step = ACTION["runs"]["steps"][-2]
+    given = {"file": "my file.py\r\n", "with": "pandas>=2\n", "dates": "2025-01..2025-02"}
+    status, summary, said = run_step(user, step, **given, blame="0")
+    assert status == 0, said
+    assert summary.splitlines()[1].split() == ["my_file.track_major", "2", "3"]
+    assert "with pandas&gt;=2" in (user.home / "results/html/index.html").read_text()
+    assert run_step(user, step, **given | {"dates": "$(touch ran)"})[0] == 2
+    assert run_step(user, step, **given, blame="x[$(touch ran)]")[0] == 2
+    assert not (user.folder / "ran").exists()
 
 
 def test_the_actions_inputs_stay_text(action, user):
