@@ -81,8 +81,15 @@ def test_a_librarys_dashboard_has_its_curve_findings_and_held_back_months(tmp_pa
     for lock, value in zip(stacks, (1, 1, 3), strict=True):
         record(results, lock, WORKLOAD, value, ["lib"])
     check = "chunkmark compare 2025-02-01 2025-02-01+lib==2 --file bench.py --with lib"
-    about = {"benchmark": MINE["name"], "workload": MINE["name"], "culprits": [{"package": "lib", "from": "1", "to": "2"}]}
-    others = [check.replace("--with lib", "--with secret"), check.replace("+lib==2", "+git:../secret@main") + " --x y"]
+    about = {
+        "benchmark": MINE["name"],
+        "workload": MINE["name"],
+        "culprits": [{"package": "lib", "from": "1", "to": "2"}],
+    }
+    others = [
+        check.replace("--with lib", "--with secret"),
+        check.replace("+lib==2", "+git:../secret@main") + " --x y",
+    ]
     findings.add(results, [finding("", "", 3, 2, 3, check=one, **about) for one in (check, *others)])
     assert "leave out 2 of your own" in publish(tmp_path)
     assert not any(b"secret" in text for text in contents(tmp_path / "html").values())
@@ -96,7 +103,10 @@ def test_a_librarys_dashboard_has_its_curve_findings_and_held_back_months(tmp_pa
     assert not browser.scrolls_sideways()
     with browser.leaving():
         browser.one(".own h2 a").click()
-    assert browser.texts(".packages li")[:2] == ["lib 1 \N{RIGHTWARDS ARROW} 2", "zarr 2.18.4 \N{RIGHTWARDS ARROW} 3.0.4"]
+    assert browser.texts(".packages li")[:2] == [
+        "lib 1 \N{RIGHTWARDS ARROW} 2",
+        "zarr 2.18.4 \N{RIGHTWARDS ARROW} 3.0.4",
+    ]
     browser.run("location.hash = '2025-02'")
     held = ["zarr is held back to 2.18.4 from 3.0.2: lib needs zarr<3."]
     browser.wait(lambda: browser.texts(".held-back") == held, "the reason")
@@ -127,7 +137,10 @@ def test_a_checkout_keeps_own_curves_apart_from_its_tracked_results(toy):
     assert (old["status"], new["value"]) == ("failed", 1)
     assert "new.py does not import in 2025-01-01" in old["message"]
     shared, own = toy.chunkmark("publish").stdout.splitlines()
-    assert (shared, own) == (str(toy.folder / "html/index.html"), str(toy.folder / "results-own/html/index.html"))
+    assert (shared, own) == (
+        str(toy.folder / "html/index.html"),
+        str(toy.folder / "results-own/html/index.html"),
+    )
     assert not any(b"track_one" in text for text in contents(toy.folder / "html").values())
     assert "new.track_one" in (toy.folder / "results-own/html/index.html").read_text()
 
@@ -145,7 +158,9 @@ def test_the_guide_for_a_library(user):
     (user.folder / "bench.py").write_text(*guides.blocks("guide-library.md", "python"))
     first, second = guides.blocks("guide-library.md")
     guides.run(user, first)
-    assert [(row["status"], row["with"], row["calls"] > 0) for row in user.rows()] == [("ok", "anndata", True)] * 3
+    assert [(row["status"], row["with"], row["calls"] > 0) for row in user.rows()] == [
+        ("ok", "anndata", True)
+    ] * 3
     said = guides.run(user, second)
     _, *lines = (user.folder / "chunkmark-results/results-own/findings.jsonl").read_text().splitlines()
     (found,) = map(json.loads, lines)

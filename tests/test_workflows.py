@@ -58,7 +58,9 @@ def run_step(user, step, **given):
     env = user.env | {name: texts.get(text) for name, text in step["env"].items()}
     env |= {"CHUNKMARK": BIN / "chunkmark", "WORKSPACE": user.home / "results"}
     env |= {"GITHUB_ACTION_PATH": CHECKOUT, "GITHUB_STEP_SUMMARY": summary}
-    done = subprocess.run(["bash", "-c", step["run"]], cwd=user.folder, env=env, capture_output=True, text=True)
+    done = subprocess.run(
+        ["bash", "-c", step["run"]], cwd=user.folder, env=env, capture_output=True, text=True
+    )
     return done.returncode, summary.read_text(), done.stderr
 
 
@@ -80,7 +82,9 @@ def test_the_action_puts_the_table_into_the_summary(action):
 
 
 def test_the_action_records_and_publishes_a_repositorys_own_curve(user):
-    (user.folder / "my file.py").write_text("import zarr\ndef track_major():\n    return int(zarr.__version__[0])\n")
+    (user.folder / "my file.py").write_text(
+        "import zarr\ndef track_major():\n    return int(zarr.__version__[0])\n"
+    )
     step = ACTION["runs"]["steps"][-2]
     given = {"file": "my file.py\r\n", "with": "pandas>=2\n", "dates": "2025-01..2025-02"}
     status, summary, said = run_step(user, step, **given, blame="0")
