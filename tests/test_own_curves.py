@@ -18,6 +18,7 @@ from chunkmark.results import benchmark_list, findings
 from chunkmark.results.timings import ResultsFolder
 from chunkmark.site.build import build_all
 from chunkmark.stacks import lock_file
+from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace
 
 pytest_plugins = ["browser"]
@@ -152,6 +153,35 @@ def test_a_script_gets_a_curve_for_each_of_its_arguments(user):
     small, large = user.rows()
     assert (small["params"], large["params"]) == ({"arguments": "1000"}, {"arguments": "3000"})
     assert large["calls"] - small["calls"] == 2000
+
+
+def test_a_datasets_pages_say_that_it_is_sampled_and_a_second_one_is_refused(user):
+    python = Snapshots(Workspace(CHECKOUT)).fixed_python()
+    for name in ("a.zarr", "b.zarr"):
+        code = f"import zarr; zarr.create_array('{name}', shape=(4, 10**5), chunks=(1, 10**5), dtype='f8')[:] = 1"
+        user.call(python, "-c", code)
+    command = (
+        "run",
+        "2026-12",
+        "--sample-mb",
+        1,
+        "--bench",
+        "load",
+        "--rounds",
+        1,
+        "--samples",
+        1,
+        "--no-counts",
+    )
+    user.chunkmark(*command, "--dataset", "a.zarr")
+    assert "from --dataset a.zarr" in user.chunkmark(*command, "--dataset", "b.zarr", status=2).stderr
+    publish(folder := user.folder / "chunkmark-results")
+    assert "The dataset is sampled: 800 kB of 3.2 MB" in (folder / "html/index.html").read_text()
+
+
+def test_a_findings_extras_are_read_after_an_option_without_a_value():
+    check = "chunkmark compare 2025-01 2025-02 --dataset s3://b/a --anonymous --bench load --with lib"
+    assert finding("1", "2", 2, 1, 2, check=check).extras == ["lib"]
 
 
 def test_the_guide_for_a_library(user):

@@ -21,7 +21,12 @@ def source_of(benchmark: Benchmark) -> Sequence[str]:
 
 def entry(task: Task) -> Benchmark:
     benchmark = task.workload.benchmark
-    return benchmark if task.source.is_catalogue else {**benchmark, "source": list(task.source.arguments)}
+    if task.source.is_catalogue:
+        return benchmark
+    note = (
+        {"note": task.source.note} if task.source.note else {}
+    )  # such as which part of a dataset is measured
+    return {**benchmark, "source": list(task.source.arguments), **note}
 
 
 def is_same_source(one: Sequence[str], other: Sequence[str]) -> bool:

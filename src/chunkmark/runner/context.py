@@ -55,7 +55,9 @@ class RunContext:
                 benchmarks = catalogue.list_benchmarks(source.root, self.python(lock), self.variables(source))
             except GuestError as error:
                 cause = f"{error}{_next_step(source, str(error))}"
-                raise NotImportedError(f"{source.root.name} does not import in {lock.name}: {cause}") from None
+                raise NotImportedError(
+                    f"{source.root.name} does not import in {lock.name}: {cause}"
+                ) from None
             source.workloads[lock.contents] = workloads_of(benchmarks)
         return source.workloads[lock.contents]
 

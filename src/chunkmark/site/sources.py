@@ -35,7 +35,8 @@ class BenchmarkSources:
         """
         own = source_of(workload.benchmark)
         found = None if own else self._named(workload.module, workload.name.split(".")[1])
-        return found or BenchmarkSource(shlex.join(own), [], workload.benchmark.get("code", ""))
+        notes = [workload.benchmark["note"]] if "note" in workload.benchmark else []
+        return found or BenchmarkSource(shlex.join(own), notes, workload.benchmark.get("code", ""))
 
     def _read(self, module: str, owner: str) -> BenchmarkSource | None:
         """The source of a class or function, followed by everything that it uses from its own module."""
