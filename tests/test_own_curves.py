@@ -158,8 +158,8 @@ def test_a_script_gets_a_curve_for_each_of_its_arguments(user):
 def test_a_datasets_pages_say_that_it_is_sampled_and_a_second_one_is_refused(user):
     python = Snapshots(Workspace(CHECKOUT)).fixed_python()
     for name in ("a.zarr", "b.zarr"):
-        code = f"import zarr; zarr.create_array('{name}', shape=(4, 10**5), chunks=(1, 10**5), dtype='f8')[:] = 1"
-        user.call(python, "-c", code)
+        code = f"zarr.create_array('{name}', data=numpy.ones((4, 10**5)), chunks=(1, 10**5))"
+        user.call(python, "-c", f"import numpy, zarr; {code}")
     command = (
         "run",
         "2026-12",
