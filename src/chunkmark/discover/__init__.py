@@ -1,0 +1,1 @@
+"""`discover`: run generated workloads in two stacks, and report what changed."""

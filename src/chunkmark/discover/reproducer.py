@@ -1,0 +1,69 @@
+"""A probe as a whole script, which needs nothing but the stack."""
+
+from collections.abc import Sequence
+from textwrap import indent
+
+from chunkmark.discover.probe import ON_S3, Probe
+from chunkmark.discover.sampler import major
+from chunkmark.discover.script import render
+from chunkmark.model.lock import Lock
+
+_TEMPLATE = '''\
+# /// script
+# requires-python = "=={python}.*"
+# dependencies = {pins}
+# ///
+"""{title}.{notes}
+"""
+
+import timeit
+import tracemalloc
+
+{imports}
+
+
+def prepare():
+{setup}
+
+    def check(result):
+{check}
+
+    return run, check
+
+
+run, check = prepare()
+check(run())
+seconds = min(timeit.timeit(prepare()[0], number=1) for _ in range(5))
+run, check = prepare()
+tracemalloc.start()
+run()
+print(f"{{seconds * 1e3:.2f}} ms, {{tracemalloc.get_traced_memory()[1] / 1e6:.3f}} MB at the peak")
+'''
+_BUCKET = """
+
+Set S3_URL to a place to write, such as s3://bucket/scratch, and the AWS_ variables to reach it.
+Each run leaves its array there. The server's log shows the requests."""
+
+
+def reproducer(title: str, probe: Probe, locks: Sequence[Lock], realistic: bool) -> str:
+    """The script runs in each of these stacks. Its header names the last one's packages."""
+    script = render(probe, [major(lock) for lock in locks], realistic)
+    used = ["zarr", "numcodecs", "numpy", *(package for package, _ in probe.does.needs)]
+    used += {"s3fs": ["s3fs", "fsspec"], "obstore": ["obstore"]}.get(probe.store, [])
+    pins = [[_requirement(lock, name) for name in used if name in lock.pins] for lock in locks]
+    earlier = [pin for pin in pins[0] if pin not in pins[-1]]
+    notes = f"\n\nFor the stack before the change, use {', '.join(earlier)}." if earlier else ""
+    return _TEMPLATE.format(
+        python=locks[-1].python,
+        pins="[" + ", ".join(f'"{pin}"' for pin in pins[-1]) + "]",
+        title=title,
+        notes=notes + (_BUCKET if probe.store in ON_S3 else ""),
+        imports=script.imports,
+        setup=indent(script.setup.replace("\n\n\n", "\n\n"), " " * 4),
+        check=indent(script.check, " " * 8),
+    )
+
+
+def _requirement(lock: Lock, package: str) -> str:
+    """A commit is on no package index, so whoever runs the script has to install it."""
+    return f"{package}=={lock.pins[package]}" if lock.version(package) == lock.pins[package] else package
