@@ -25,6 +25,11 @@ inputs:
   blame:
     description: With dates, how many of the largest steps to trace to their releases.
     default: "3"
+  discover:
+    description: >-
+      true, or a number of probes, to look for changes with generated workloads.
+      Other workloads are then compared only if an input names some.
+    default: "false"
   size:
     description: The catalogue's size, small or full.
     default: small
@@ -93,6 +98,7 @@ runs:
         SCRIPT: ${{ inputs.script }}
         DATASET: ${{ inputs.dataset }}
         WITH: ${{ inputs.with }}
+        DISCOVER: ${{ inputs.discover }}
         SIZE: ${{ inputs.size }}
         THRESHOLD: ${{ inputs.threshold }}
         CHECK: ${{ inputs.check }}

@@ -52,7 +52,9 @@ def main() -> None:
     parser.add_argument("only", nargs="*", help="only the pairs that end in these releases or months")
     parser.add_argument("--probes", type=int, default=Settings.probes)
     parser.add_argument("--most-changes", type=int, default=Settings.most_changes)
-    parser.add_argument("--no-blame", action="store_true", help="search for no culprits, and so build no stacks")
+    parser.add_argument(
+        "--no-blame", action="store_true", help="search for no culprits, and so build no stacks"
+    )
     parser.add_argument("--jobs", type=int, help="probes to run at once")
     parser.add_argument("--again", action="store_true", help="also the pairs that are already recorded")
     given = parser.parse_args()
@@ -63,7 +65,9 @@ def main() -> None:
         pairs = release_pairs(stacks)
     else:
         pairs, settings = list(itertools.pairwise(months())), replace(settings, layers=["xarray", "dask"])
-    done = {(one.before, one.after) for one in discoveries.read(workspace.results) if one.probes >= given.probes}
+    done = {
+        (one.before, one.after) for one in discoveries.read(workspace.results) if one.probes >= given.probes
+    }
     # Counts do not mind other runs, so a workspace of its own keeps this from waiting for the checkout's.
     with (
         TemporaryDirectory() as folder,
@@ -71,7 +75,9 @@ def main() -> None:
         closing(LiveSampler(context, given.jobs)) as sampler,
     ):
         for pair in reversed(pairs):
-            if (given.only and pair[1].rpartition("=")[2] not in given.only) or (pair in done and not given.again):
+            if (given.only and pair[1].rpartition("=")[2] not in given.only) or (
+                pair in done and not given.again
+            ):
                 continue
             before, after = map(stacks.get, pair)
             candidates = None if given.no_blame else IndexCandidates(stacks)

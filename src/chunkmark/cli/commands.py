@@ -22,6 +22,7 @@ _COMMANDS = [
     "serve",
     "compare",
     "blame",
+    "discover",
     "explain",
     "profile",
     "nightly",

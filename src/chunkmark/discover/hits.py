@@ -65,7 +65,9 @@ def hits_of(probe: Probe, before: Reading, after: Reading) -> list[Hit]:
     """At most one hit in each direction, named after the steadiest metric among those that moved most."""
     if failed := failure(probe, before, after):
         return [failed]
-    pairs = {m: (before.values[m], after.values[m]) for m in LIMITS if m in before.values and m in after.values}
+    pairs = {
+        m: (before.values[m], after.values[m]) for m in LIMITS if m in before.values and m in after.values
+    }
     hits = []
     for is_worse in (True, False):
         moved = [m for m, (old, new) in pairs.items() if has_moved(m, old, new) and (new > old) == is_worse]
@@ -77,7 +79,11 @@ def hits_of(probe: Probe, before: Reading, after: Reading) -> list[Hit]:
 
 
 def meets(probe: Probe, conditions: Conditions) -> bool:
-    return all(getattr(probe, axis) == value for axis, value in conditions.items())
+    """A change that shows in small shards is taken to need shards of any size."""
+    return all(
+        getattr(probe, axis) == value or (axis, value, probe.shards) == ("shards", "small", "whole")
+        for axis, value in conditions.items()
+    )
 
 
 def conditions_of(shrunk: Probe, screened: Sequence[Probe], shown: Collection[Probe]) -> dict[str, Any]:

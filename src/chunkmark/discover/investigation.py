@@ -22,6 +22,7 @@ _MAJOR_AXES = ("operation", "store", "scale", "shards", "selection", "format")
 # Where the simplest value loses a change, a value on the way there may keep it.
 _HALFWAY = (
     ("store", ("zip", "s3fs", "obstore"), "disk"),
+    ("shards", ("whole",), "small"),
     ("scale", ("vast",), "sparse"),
     ("dimensions", (3, 4, 5), 2),
     ("codec", ("blosc", "gzip", "crc32c"), "zstd"),
@@ -101,7 +102,7 @@ class Investigation:
                 continue
             attempts[hit.verdict] += 1
             self._sampler.progress(f"shrinking a hit in {hit.metric}; {len(pending)} more to look at")
-            shrunk = self._shrink(hit)
+            shrunk = self._shrink(hit, [one.conditions for one in clusters if _is_another_cause(one, hit)])
             shown = {one.probe for one in found if one.verdict == hit.verdict and hit.metric in one.moved}
             conditions = hits.conditions_of(shrunk.probe, compared, shown)
             rest = [one for one in pending if not hits.is_explained(one, hit, conditions)]
@@ -109,13 +110,18 @@ class Investigation:
             pending = rest
         return Clusters(clusters, unexamined, len(compared))
 
-    def _shrink(self, hit: Hit) -> Hit:
-        """Simplify one axis after another, for as long as most of the change stays."""
+    def _shrink(self, hit: Hit, others: Sequence[Conditions]) -> Hit:
+        """Simplify one axis after another, for as long as most of the change stays.
+
+        It keeps out of the probes in which other changes show, since one of those would stand in for this
+        one.
+        """
         best = hit
-        tried: list[dict[str, object]] = []
+        tried: list[Conditions] = []
         while step := next((one for one in _simplifications(best.probe) if one not in tried), None):
             tried.append(step)
-            if (probe := best.probe.but(**step)) == best.probe:
+            probe = best.probe.but(**step)
+            if probe == best.probe or any(hits.meets(probe, other) for other in others):
                 continue
             found = self.measure(hit, probe, is_quick=True)
             if found and found.size >= _KEPT_SHARE * hit.size:
@@ -148,8 +154,17 @@ class Investigation:
     ) -> list[Reading]:
         """The readings before and after. The two take turns to go first."""
         order = -1 if repeat % 2 else 1
-        requests = [replace(one, repeat=repeat, only=only, realistic=realistic) for one in self._contrast(probe)]
+        requests = [
+            replace(one, repeat=repeat, only=only, realistic=realistic) for one in self._contrast(probe)
+        ]
         return self._sampler.read(requests[::order])[::order]
+
+
+def _is_another_cause(cluster: Cluster, hit: Hit) -> bool:
+    """Whether a like change needs a simplest value, such as a store in memory, that this hit lacks."""
+    simplest = {axis: value for axis, value in cluster.conditions.items() if value == SIMPLEST[axis]}
+    is_alike = cluster.hit.verdict == hit.verdict and hit.metric in cluster.hit.moved
+    return is_alike and not hits.meets(hit.probe, simplest)
 
 
 def _are_apart(metric: str, befores: Sequence[float], afters: Sequence[float]) -> bool:
@@ -158,8 +173,11 @@ def _are_apart(metric: str, befores: Sequence[float], afters: Sequence[float]) -
     return lower[-2 if metric == "cpu-time" else -1] < higher[0]
 
 
-def _simplifications(probe: Probe) -> Iterator[dict[str, object]]:
-    """The steps towards a simpler probe. The minor axes seldom matter, so they are first tried all at once."""
+def _simplifications(probe: Probe) -> Iterator[Conditions]:
+    """The steps towards a simpler probe.
+
+    The minor axes seldom matter, so they are first tried all at once.
+    """
     yield {axis: value for axis, value in SIMPLEST.items() if axis not in _MAJOR_AXES}
     yield from ({axis: SIMPLEST[axis]} for axis in probe.choices if axis != "operation")
     yield from ({"operation": name} for name in probe.does.simpler)

@@ -127,13 +127,15 @@ def _misfits(probe: Probe) -> list[str]:
         "shards": probe.format == 2,
         "shard_index": probe.shards == "none",
         "selection": (is_sparse and probe.selection in ("mask", "axis-mask"))
+        or (probe.dimensions == 1 and probe.selection in ("plane", "column"))
         or (is_sparse and probe.selection == "blocks" and probe.shards == "whole")
         or (does.layer != "zarr" and probe.selection in ("mask", "blocks", "outer"))
         or (does.layer != "zarr" and probe.selection.endswith("points")),
         "codec": probe.codec == "crc32c" and probe.format == 2,
         "filter": (probe.filter == "delta" and probe.dtype not in INTEGERS)
         or (probe.filter == "transpose" and (probe.format == 2 or probe.dimensions == 1)),
-        "dtype": does.layer != "zarr" and probe.dtype in ("record", "big-endian", "bytes"),
+        "dtype": (does.layer != "zarr" and probe.dtype in ("record", "big-endian", "bytes"))
+        or (probe.operation in ("copy", "from-numpy") and probe.dtype == "string"),
         # With more dimensions, this would delete a whole layer of chunks, and not just one.
         "dimensions": is_sparse and probe.operation == "shrink" and probe.chunking == "blocks",
         "chunking": probe.dimensions == 1,

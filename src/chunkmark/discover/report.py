@@ -75,7 +75,11 @@ class Report:
         return "\n".join(lines)
 
     def markdown(self) -> str:
-        lines = [f"## Discovered from {code(self.found.before)} to {code(self.found.after)}", "", self._summary()]
+        lines = [
+            f"## Discovered from {code(self.found.before)} to {code(self.found.after)}",
+            "",
+            self._summary(),
+        ]
         for heading, changes, locks in self._sections():
             lines += ["", f"### {heading}"]
             for change in changes:

@@ -71,7 +71,9 @@ def render(probe: Probe, majors: Sequence[int], realistic: bool = False) -> Scri
     versions = [_parts(probe, sizes, major) for major in sorted(set(majors))]
     setup, run, check = (_merged(*part) for part in zip(*versions, strict=True))
     setup = f"{setup}\n\n\ndef run():\n{indent(run, '    ')}"
-    used = [line for name, line in _IMPORTS.items() if re.search(rf"\b{re.escape(name)}", setup + "\n" + check)]
+    used = [
+        line for name, line in _IMPORTS.items() if re.search(rf"\b{re.escape(name)}", setup + "\n" + check)
+    ]
     return Script("\n".join(used), setup, check, probe.does.is_repeatable)
 
 
@@ -98,7 +100,7 @@ def _parts(probe: Probe, sizes: Geometry, major: int) -> tuple[str, str, str]:
         opening.append('attributes = {f"key{i}": [i, "some text"] for i in range(50)}')
     if does.subject == "group":
         words = _group_words(probe, sizes, major)
-        path = 'f"{\'g/\' * (i % 4)}a{i}"' if probe.tree == "deep" else 'f"a{i}"'
+        path = "f\"{'g/' * (i % 4)}a{i}\"" if probe.tree == "deep" else 'f"a{i}"'
         opening.append(f"paths = [{path} for i in range({sizes.members})]")
     else:
         words = _array_words(probe, sizes, major) | _dataset_words(probe, sizes, major)
@@ -253,7 +255,9 @@ def _array_words(probe: Probe, sizes: Geometry, major: int) -> dict[str, object]
 
 
 def _group_words(probe: Probe, sizes: Geometry, major: int) -> dict[str, object]:
-    root = "root = zarr.group(store)" if major == 2 else f"root = zarr.group(store, zarr_format={probe.format})"
+    root = (
+        "root = zarr.group(store)" if major == 2 else f"root = zarr.group(store, zarr_format={probe.format})"
+    )
     create = f'root.{"create" if major == 2 else "create_array"}(path, shape=(8,), dtype="int32")'
     if probe.attributes == "many":
         create = f"{create}.attrs.put(attributes)" if major == 2 else f"{create[:-1]}, attributes=attributes)"
@@ -277,14 +281,16 @@ def _dataset(probe: Probe, sizes: Geometry) -> list[str]:
         "numbers": ", coords={dim: np.arange(n) / 2 for dim, n in zip(dims, data.shape)}",
         "times": f', coords={{"d0": np.datetime64("2000-01-01", "ns") + {steps} * np.timedelta64(1, "m")}}',
     }[probe.coordinates]
-    encoding = {"chunks": sizes.chunks} | ({"shards": sizes.shards} if sizes.shards else {})
+    encoding: dict[str, object] = {"chunks": sizes.chunks}
+    encoding |= {"shards": sizes.shards} if sizes.shards else {}
     packing = {"dtype": "int16", "scale_factor": 0.5, "_FillValue": -1}
-    extra = {"none": {}, "packed": packing, "masked": {"_FillValue": -1.0}}[probe.encoding]
+    encoding |= packing if probe.encoding == "packed" else {}
+    encoding |= {"_FillValue": -1.0} if probe.encoding == "masked" else {}
     attributes = ", attrs=attributes" if probe.attributes == "many" else ""
     return [
         f"dims = {[f'd{axis}' for axis in range(probe.dimensions)]}",
         f"dataset = xr.Dataset({{name: (dims, data) for name in {names}}}{coordinates}{attributes})",
-        f"encoding = {{name: { ({**encoding, **extra}) } for name in dataset}}",
+        f"encoding = {{name: {encoding} for name in dataset}}",
     ]
 
 

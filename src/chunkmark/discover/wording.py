@@ -76,7 +76,9 @@ def title(probe: Probe, needs: Conditions) -> str:
     phrases = []
     for axis, words in _PHRASES.items():
         if axis in needs:
-            phrases.append(words.format(needs[axis]) if isinstance(words, str) else words.get(needs[axis], ""))
+            phrases.append(
+                words.format(needs[axis]) if isinstance(words, str) else words.get(needs[axis], "")
+            )
     details = ", ".join(filter(None, phrases))
     if probe.does.subject == "group":
         details = details.replace("many chunks", "many members")

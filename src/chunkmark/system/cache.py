@@ -14,7 +14,15 @@ from chunkmark.errors import ChunkmarkError
 from chunkmark.system.files import locked, write_whole
 
 Part = Literal[
-    "commits", "conda-packages", "environments", "fixtures", "locks", "probes", "programs", "scratch", "uv-packages"
+    "commits",
+    "conda-packages",
+    "environments",
+    "fixtures",
+    "locks",
+    "probes",
+    "programs",
+    "scratch",
+    "uv-packages",
 ]
 
 # This file marks the folder as Chunkmark's. It also tells backup programs to skip it (Cache Directory
