@@ -109,6 +109,10 @@ def test_an_environment_written_by_hand(read):
     assert "hdf5" in found.declared.doubtful
 
 
+def test_a_file_copied_from_a_terminal_into_markdown(read):
+    assert lines(read("```yaml\ndependencies:\n- \x1b[32mzarr\x1b[0m=3.0.2\n```\n")) == {"zarr==3.0.2"}
+
+
 def test_pip_list_as_json_with_a_notice(read):
     assert lines(read('[{"name": "zarr", "version": "3.0.2"}]\n\n[notice] A new pip')) == {"zarr==3.0.2"}
 

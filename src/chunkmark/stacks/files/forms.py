@@ -6,6 +6,7 @@ import tomllib
 from pathlib import Path
 
 import charset_normalizer
+import click
 import yaml
 
 from chunkmark.errors import InputError
@@ -24,7 +25,10 @@ def load(path: Path) -> str:
         raise InputError(f"{path} is over {_MOST_BYTES // 10**6} MB, too large for a list of packages.")
     if (text := charset_normalizer.from_path(path).best()) is None:
         raise InputError(f"{path} is not text, so it cannot be a list of packages.")
-    return "\n".join(str(text).replace("\N{NO-BREAK SPACE}", " ").splitlines()) + "\n"
+    # Copied text comes with a terminal's colours, a web page's spaces, or the fence of a Markdown block.
+    plain = click.unstyle(str(text)).replace("\N{NO-BREAK SPACE}", " ")
+    lines = "\n".join(plain.splitlines()) + "\n"
+    return fenced[1] if (fenced := re.fullmatch(r"\s*```\w*(\n[^`]*)```\s*", lines)) else lines
 
 
 def read(path: Path, python: str | None = None) -> Declared:
