@@ -1,5 +1,8 @@
 """Extra packages on top of a stack, against the real package index."""
 
+import json
+import shlex
+
 import pytest
 from conftest import CHECKOUT
 
@@ -65,6 +68,17 @@ def test_months_before_the_first_release_are_left_out_of_a_range():
     assert stacks.notes[0].startswith("the snapshots start at 2025-02-01")
     with pytest.raises(InputError, match="no release before 2024-12-01: the first came on 2025-01-09"):
         stacks.get("2024-12")
+
+
+def test_blame_names_an_extra_with_a_check_that_works(user):
+    benchmark = "import cachetools\ndef track_new(): return 1 + (cachetools.__version__ != '5.5.0')\n"
+    (user.folder / "mine.py").write_text(benchmark)
+    stacks = "2025-01..2025-01+cachetools==5.5.2"
+    done = user.chunkmark("blame", stacks, "--with", "cachetools", "--file", "mine.py", "--json")
+    (finding,) = json.loads(done.stdout)["findings"]
+    assert finding["culprits"] == [{"package": "cachetools", "from": "5.5.0", "to": "5.5.1"}]
+    checked = json.loads(user.call(*shlex.split(finding["check"]), "--json").stdout)
+    assert [result["ratio"] for result in checked["results"]] == [2]
 
 
 @pytest.mark.parametrize("text", ["", "anndata,h5py", "../anndata", "anndata @ file:///anndata"])
