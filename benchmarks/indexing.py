@@ -51,7 +51,7 @@ class Small(Brief):
 
     version = "1"
     layout = Layout((100, 100), (10, 10), codec="none")
-    calls = 50
+    calls = timer_divisor = 50
 
     def timer(self) -> float:
         return time.perf_counter() / self.calls  # so that the value is the time of one read

@@ -40,7 +40,7 @@ class Loader(Brief):
     params = (("fork", "spawn", "forkserver"),)
     param_names = ("start",)
     repeat = (1, 1, 0)  # starting the workers takes longer than the reads, so one timing covers many reads
-    samples = 32
+    samples = timer_divisor = 32
     fresh_process = True
 
     def timer(self) -> float:

@@ -12,6 +12,7 @@ from collections import Counter
 from pathlib import Path
 
 from chunkmark.compare.comparison import compare
+from chunkmark.compare.counts import Counts
 from chunkmark.compare.result import Rules
 from chunkmark.compare.sampler import LiveSampler
 from chunkmark.model.network import Network
@@ -33,8 +34,9 @@ def main(percents: list[str]) -> None:
     for percent in percents:
         start = time.perf_counter()
         with run_context(workspace, stacks, Network(), lambda text: None) as context:
+            sampler = LiveSampler(context)
             sides = [Side(lock), Side(lock, {"EXTRA_PERCENT": percent})]
-            results = compare(LiveSampler(context), sides, context.tasks(WORKLOADS, [lock]), Rules())
+            results = compare(sampler, sides, context.tasks(WORKLOADS, [lock]), Rules(), Counts(sampler))
         wall = time.perf_counter() - start
         found = [result.estimate for result in results if result.estimate]
         sample = statistics.fmean((one.before + one.after) / 2 for one in found)

@@ -43,6 +43,11 @@ def test_every_timed_workload_yields_the_counts(results):
     assert figures(results["time_sleep"], "cpu-time")[0] < results["time_sleep"]["before"] / 2
 
 
+def test_counts_are_for_one_repetition_if_the_time_is(results):
+    assert figures(results["time_repeated"], "calls")[:2] == pytest.approx((100, 200), abs=1)
+    assert figures(results["time_repeated"], "cpu-time")[0] < 2 * results["time_repeated"]["before"]
+
+
 def test_a_count_that_would_be_too_low_is_left_out_with_the_reason(results):
     assert figures(results["time_child"], "cpu-time")[0] >= 0.05
     for name, metrics, reason in [

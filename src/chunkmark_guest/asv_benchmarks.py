@@ -71,6 +71,12 @@ def needs_own_process(benchmark: Any) -> bool:
     return benchmark.type == "peakmemory" or any(wishes)
 
 
+def timer_divisor(benchmark: Any) -> float:
+    """The number of repetitions by which a benchmark says that its own `timer` divides the time."""
+    divisors = (getattr(source, "timer_divisor", None) for source in benchmark._attr_sources)
+    return float(next(filter(None, divisors), 1))
+
+
 def runs_in_subprocess(benchmark: Any) -> bool:
     """A `timeraw_` benchmark returns code, which asv-runner times in a new process."""
     return type(benchmark).__name__ == "TimerawBenchmark"
@@ -122,7 +128,9 @@ def _timing_samples(benchmark: Any, result: Message, intervals: list[float | Non
     for index, wall in enumerate(times):
         cpu = [one for one in intervals[index * each : (index + 1) * each] if one is not None]
         if len(cpu) == each:
-            samples.append({"values": {"time": wall, "cpu-time": sum(cpu) / number}})
+            samples.append(
+                {"values": {"time": wall, "cpu-time": sum(cpu) / number / timer_divisor(benchmark)}}
+            )
         else:
             samples.append({"values": {"time": wall}, "missing": {"cpu-time": children.MAY_WORK}})
     return samples

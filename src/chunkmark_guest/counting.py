@@ -19,9 +19,16 @@ class Requests(workloads.Requests):
         if asv_benchmarks.runs_in_subprocess(benchmark):
             return {"samples": [{"values": {}, "missing": dict.fromkeys(metrics, children.MAY_WORK)}]}
         try:
-            return {"samples": [self._sample(lambda: asv_benchmarks.prepared(benchmark), metrics)]}
+            sample = self._sample(lambda: asv_benchmarks.prepared(benchmark), metrics)
         except SkipNotImplemented:
             return {"samples": []}
+        if (
+            divisor := asv_benchmarks.timer_divisor(benchmark)
+        ) != 1:  # a peak does not add up over repetitions
+            sample["values"] |= {
+                name: total / divisor for name, total in sample["values"].items() if name != "memory"
+            }
+        return {"samples": [sample]}
 
 
 if __name__ == "__main__":

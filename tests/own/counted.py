@@ -56,6 +56,16 @@ class LiveChild:
         self.child.communicate()
 
 
+class Repeated:
+    timer_divisor = 100
+
+    def timer(self):
+        return time.perf_counter() / 100
+
+    def time_repeated(self):
+        _many_calls()
+
+
 def time_other_server():
     with socket.create_server(("127.0.0.1", 0)) as server:
         socket.create_connection(server.getsockname()).close()

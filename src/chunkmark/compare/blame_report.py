@@ -7,6 +7,7 @@ from typing import Any
 from chunkmark.compare import wording
 from chunkmark.model.finding import Finding
 from chunkmark.model.metrics import METRICS
+from chunkmark.render import packages
 from chunkmark.render.markdown import code
 
 
@@ -31,10 +32,7 @@ def _change(finding: Finding) -> str:
 
 
 def cause(finding: Finding) -> str:
-    moves = (
-        f"{c.package} {wording.version(c.before)} -> {wording.version(c.after)}" for c in finding.culprits
-    )
-    return " with ".join(moves)
+    return packages.in_words(finding.culprits, " with ")
 
 
 def _open_question(entry: Mapping[str, Any]) -> str:

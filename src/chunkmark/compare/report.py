@@ -10,9 +10,11 @@ from typing import Any
 
 from chunkmark.compare import wording
 from chunkmark.compare.result import Result
+from chunkmark.model.finding import PackageChange
 from chunkmark.model.lock import Lock
 from chunkmark.model.metrics import METRICS
 from chunkmark.model.outcome import IS_NAN
+from chunkmark.render import packages
 from chunkmark.render.columns import columns
 from chunkmark.render.markdown import code
 from chunkmark.runner.tasks import notes
@@ -54,18 +56,11 @@ class Comparison:
             sentences.append(f"Not measured for {workloads}: {metrics} ({reason}).")
         return sentences
 
-    def _packages(self) -> list[tuple[str, str | None, str | None]]:
-        names = sorted(self.before.differences(self.after), key=lambda name: name not in self.tracked)
-        return [(name, self.before.version(name), self.after.version(name)) for name in names]
+    def _packages(self) -> list[PackageChange]:
+        return packages.differences(self.before, self.after, self.tracked)
 
     def _differences(self) -> str:
-        moves = (
-            f"{name} {wording.version(old)} -> {wording.version(new)}" for name, old, new in self._packages()
-        )
-        pythons = [f"Python {self.before.python} -> {self.after.python}"] * (
-            self.before.python != self.after.python
-        )
-        return ", ".join([*pythons, *moves]) or "none"
+        return packages.summary(self.before, self.after, self.tracked)
 
     def _rows(self) -> list[list[str]]:
         rows = []
@@ -129,7 +124,7 @@ class Comparison:
             "after": self.after.name,
             "results": list(map(_result, self.results)),
             "threshold": self.threshold,
-            "packages": [{"package": name, "from": old, "to": new} for name, old, new in self._packages()],
+            "packages": [change.model_dump(by_alias=True) for change in self._packages()],
             "conditions": self.conditions,
             "notes": self._notes,
         }

@@ -45,7 +45,7 @@ class LiveSampler:
         self._context.progress(text)
 
     def _tick(self, done: int, total: int, task: Task) -> None:
-        if time.monotonic() - self._last_said > _PROGRESS_SECONDS and done < total:
+        if time.monotonic() - self._last_said > _PROGRESS_SECONDS and total > max(done, 2):
             self.progress(f"  {done} of {total} done, the last being {task.workload.label}")
 
     def pairs(self, sides: Sequence[Side], tasks: Sequence[Task]) -> Iterator[TimedPair]:

@@ -1,6 +1,5 @@
-"""Values, ratios and versions as the reports of `compare` and `blame` write them."""
+"""Values and ratios as the reports of `compare` and `blame` write them."""
 
-from chunkmark.model.finding import is_commit
 from chunkmark.model.metrics import METRICS, Metric
 from chunkmark.render.units import human
 
@@ -13,10 +12,6 @@ def factor(ratio: float | None) -> str:
     if ratio is None:
         return ""
     return f"{ratio:.0f}" if 100 <= ratio < 1e6 else f"{ratio:#.3g}"
-
-
-def version(text: str | None) -> str:
-    return "absent" if text is None else text[:12] if is_commit(text) else text
 
 
 def count_change(metric: Metric, before: float, after: float) -> str:

@@ -10,8 +10,10 @@ from typing import Any
 from chunkmark.explain import request_diff, waterfall
 from chunkmark.explain.explanation import Explanation, Trace
 from chunkmark.explain.functions import Moved
+from chunkmark.model.finding import PackageChange
 from chunkmark.model.lock import Lock
 from chunkmark.model.network import Network
+from chunkmark.render import packages
 from chunkmark.render.columns import columns
 from chunkmark.render.markdown import code
 from chunkmark.runner.tasks import notes
@@ -57,7 +59,7 @@ class Report:
             "before": self.before.name,
             "after": self.after.name,
             "explanations": list(map(_as_json, self.explanations)),
-            "packages": [{"package": name, "from": old, "to": new} for name, old, new in self._packages()],
+            "packages": [change.model_dump(by_alias=True) for change in self._packages()],
             "notes": self._notes,
         }
         return json.dumps(data, indent=1)
@@ -69,13 +71,11 @@ class Report:
             found.append(f"S3: {self.network}. A waterfall is one call, and no verdict on time.")
         return found
 
-    def _packages(self) -> list[tuple[str, str | None, str | None]]:
-        names = sorted(self.before.differences(self.after), key=lambda name: name not in self.tracked)
-        return [(name, self.before.version(name), self.after.version(name)) for name in names]
+    def _packages(self) -> list[PackageChange]:
+        return packages.differences(self.before, self.after, self.tracked)
 
     def _differences(self) -> str:
-        moves = (f"{name} {old or 'absent'} -> {new or 'absent'}" for name, old, new in self._packages())
-        return ", ".join(moves) or "none"
+        return packages.summary(self.before, self.after, self.tracked)
 
     def _sections(self, one: Explanation) -> Iterator[Section]:
         if one.problem:

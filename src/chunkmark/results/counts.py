@@ -21,7 +21,7 @@ class StoredCounts(BaseModel):
 
     workload: str  # the workload's label
     version: str  # the benchmark's version
-    values: dict[Metric, int] = {}
+    values: dict[Metric, int | float] = {}  # a count for one of several repetitions need not be whole
     missing: dict[Metric, str] = {}  # why the workload has no such count, as when child processes do its work
     failed: dict[Metric, str] = {}  # why the last attempt failed; the next run tries again
     counter: str = ""  # what counted the instructions, as in "callgrind on AMD EPYC"
@@ -41,7 +41,7 @@ class StoredCounts(BaseModel):
         failed = {metric: reason for metric, reason in self.failed.items() if metric not in metrics}
         for metric in metrics:
             if found := outcome.values(metric):
-                values[metric] = round(found[0])
+                values[metric] = found[0]
             elif reason := outcome.missing().get(metric):
                 # Instructions need a tool that this machine may lack and the next may have.
                 (failed if metric == "instructions" else missing)[metric] = reason

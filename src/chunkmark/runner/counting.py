@@ -121,9 +121,7 @@ def _joined(others: Outcome, instructions: Outcome) -> Outcome:
 
 
 def _workers_for(tasks: Sequence[Task]) -> int:
-    """A user's workload may write to a fixed path, and a full-size one needs gigabytes, so those
-    run alone.
-    """
+    """Users' workloads run alone, since they may write to fixed paths. So do the large ones, for memory."""
     if all(task.source.is_catalogue and task.workload.size == "small" for task in tasks):
         return min(os.cpu_count() or 1, _MOST_WORKERS)
     return 1
