@@ -6,6 +6,7 @@ from contextlib import suppress
 from chunkmark.compare.candidates import Candidates
 from chunkmark.compare.culprits import UNUSABLE, CulpritSearch, Narrowed, UnresolvedError, version_of
 from chunkmark.compare.judges import Judge
+from chunkmark.errors import InputError
 from chunkmark.model.finding import PackageChange, Remedy
 from chunkmark.model.lock import TREE_PREFIX, Lock
 
@@ -25,7 +26,13 @@ def find_remedy(
     later = candidates.later(name, narrowed.after)
 
     def stack(pin: str) -> Lock:
-        return candidates.changed(narrowed.after, {name: pin})
+        try:
+            return candidates.changed(narrowed.after, {name: pin})
+        except InputError:
+            if len(narrowed.culprits) > 1 or not narrowed.after.base:
+                raise
+            # The search may have pinned a dependency to a release that is too old for this one.
+            return candidates.changed(narrowed.after.base, {name: pin})
 
     def search(judge: Judge) -> CulpritSearch:
         return CulpritSearch(candidates, (narrowed.before, narrowed.after), judge, say)

@@ -9,7 +9,7 @@ from pathlib import Path
 from chunkmark.errors import InputError
 from chunkmark.render.units import human
 from chunkmark.runner import dataset
-from chunkmark.runner.worker_environment import import_variables
+from chunkmark.runner.worker_environment import import_variables, safe_path
 from chunkmark.storage import own_bucket
 from chunkmark.sweep.arrays import Array, dtype_of
 from chunkmark.sweep.codecs import DEFAULT_CODEC, codec_of
@@ -36,7 +36,7 @@ def inspect(
 ) -> UserArray:
     sample = scratch / "sample.npy"
     variables = own_bucket.users_variables(endpoint, anonymous=anonymous) | import_variables(python)
-    command: list[str | Path] = [python, "-P", "-W", "ignore", "-m", _GUEST, location, sample]
+    command: list[str | Path] = [python, *safe_path(python), "-W", "ignore", "-m", _GUEST, location, sample]
     done = processes.run(command, env=variables)
     if done.returncode:
         printed = done.stderr.strip() or f"the reader ended with status {done.returncode}"
