@@ -19,7 +19,7 @@ from chunkmark.system import cache
         ("run 2025-01-02..2025-01-09", "no first of a month"),
         ("run 01/02/2025", "the day or the month first"),
         pytest.param("run zarr==99.0", "zarr has no release 99.0", marks=pytest.mark.slow),
-        ("run missing.txt", "missing.txt does not exist"),
+        ("run missing.txt", "there is no file or folder missing.txt"),
         ("compare 2025-01 2025-02 --threshold nan", "not a number above 0"),
         ("compare 2025-01 2025-02 --file missing.py", "does not exist"),
         ("compare 2025-01 2025-02 --dataset missing.zarr", "does not exist"),
