@@ -10,7 +10,7 @@ import click
 from click.core import ParameterSource
 
 from chunkmark.cli import options, terminal
-from chunkmark.conformance import cases, equivalence, implementations, matrix, recording, report, stores
+from chunkmark.conformance import cases, diagnosis, equivalence, implementations, matrix, recording, report, stores
 from chunkmark.conformance.implementations import Implementations
 from chunkmark.errors import ChunkmarkError, InputError
 from chunkmark.model.conformance.cells import PairRun
@@ -120,7 +120,7 @@ def _run(workspace: Workspace, given: dict[str, Any]) -> None:
         pairs = named.pairs(given["writers"], given["readers"])
         with stores.opened(snapshots, chosen) as places:
             running = matrix.Matrix(places, display.step, given["timeout"], keep)
-            runs = running.all(pairs, chosen)
+            runs = diagnosis.with_sides(running.all(pairs, chosen), running, named.referee())
     if runs:
         click.echo(report.as_json(runs) if given["json"] else report.text(runs))
     if running.broken:

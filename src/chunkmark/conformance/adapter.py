@@ -34,8 +34,23 @@ class Declaration:
                 raise GuestError('its "lacks" must give a list of objects for each of "write" and "read"')
             for rule in rules:
                 _check(rule)
+        knows = line.get("knows", {})
+        if not isinstance(knows, dict):
+            raise GuestError('its "knows" must be an object that maps axes to lists of values')
+        _check(knows)
+        self._knows: dict[str, list[Any]] = knows
         self.versions: dict[str, str] = versions
         self._lacks: dict[str, list[dict[str, Any]]] = lacks
+
+    def unknown(self, case: Case) -> str | None:
+        """An added choice of this case that the adapter does not say that it knows, if any.
+
+        An adapter that ignored a filter, say, could pass such a case without having tested anything.
+        """
+        for axis, value in case.added.items():
+            if value not in self._knows.get(axis, ()):
+                return f"its adapter does not know {AXES[axis][value].word}"
+        return None
 
     def lack(self, stage: Stage, case: Case) -> str | None:
         """The feature that this case needs and the implementation is declared to lack, if any."""

@@ -4,6 +4,9 @@ After a change of the axes, run this module to extend the list. The pairs within
 cases of P0 alone, then those up to P1, and so on. So a feature that an implementation lacks at one priority
 hides no fault at a more urgent one. The two formats share little code in any implementation, so each format
 gets all its pairs.
+
+The added choices, such as filters and xarray, would triple the list if they met every other choice. Each is
+listed alone, and in the company of a few choices under which faults tend to show.
 """
 
 import random
@@ -20,11 +23,21 @@ ChoicePair = tuple[tuple[str, Value], tuple[str, Value]]
 Options = Mapping[str, Sequence[Value]]
 
 _STARTS = 3
+# A company's choices are tried in order, and those that do not go with the added choice are left out.
+_SHARDED: dict[str, Value] = {"sharding": "end", "shape": "ragged", "codec": "zstd", "read": "partial"}
+_COMPANIES: list[dict[str, Value]] = [
+    {"dims": 1, "shape": "ragged", "values": "extreme", "fill": "value", "codec": "gzip", "write": "partial"},
+    {"dims": 3, "endian": "big", "order": "F"},
+]
+_LIBRARY_AXES = ("write_api", "blocks", "cf", "read_api")
+# Every valid pair of the added choices on these axes is listed too.
+_CROSSED = (("write_api", "blocks"), ("write_api", "cf"), ("resize", "node"))
 
 
 def up_to(rank: int, zarr_format: Value) -> Options:
     every = {
-        axis: [v for v, choice in values.items() if choice.rank <= rank] for axis, values in AXES.items()
+        axis: [v for v, choice in values.items() if choice.rank <= rank and not choice.added]
+        for axis, values in AXES.items()
     }
     return every | {"format": [zarr_format]}
 
@@ -56,7 +69,7 @@ def additions(existing: Iterable[Case]) -> list[Case]:
     count = len(found)
     for (rank, priority), zarr_format in product(enumerate(PRIORITIES), AXES["format"]):
         options = up_to(rank, zarr_format)
-        earlier = (case for case in found if case.priority <= priority and case.format == zarr_format)
+        earlier = (case for case in found if case.priority <= priority and case.format == zarr_format and not case.added)
         lacking = uncovered(earlier, options)
         while lacking:
             climbs = [_climb(lacking[0], set(lacking), options, rng) for _ in range(_STARTS)]
@@ -65,6 +78,36 @@ def additions(existing: Iterable[Case]) -> list[Case]:
             covered = exercised(best)
             lacking = [pair for pair in lacking if pair not in covered]
     return found[count:]
+
+
+def _added(axis: str) -> list[Value]:
+    return [value for value, choice in AXES[axis].items() if choice.added]
+
+
+def _simplest(chosen: Mapping[str, Value], company: Mapping[str, Value]) -> list[Case]:
+    """The case with these choices and as much of the company as fits, in each format that allows them."""
+    options = {axis: [company.get(axis, axes.default(axis)), *AXES[axis]] for axis in AXES}
+    starts = ({**chosen, "format": zarr_format} for zarr_format in AXES["format"])
+    found = (_completed(start, options) for start in starts if not axes.conflict(start))
+    return [Case.of(one) for one in found if one]
+
+
+def alone() -> list[Case]:
+    """The simplest case of each added choice, in each format."""
+    return cases.ordered(case for axis in AXES for v in _added(axis) for case in _simplest({axis: v}, {}))
+
+
+def of_added_choices() -> list[Case]:
+    found = alone()
+    for axis in AXES:
+        for value in _added(axis):
+            found += [case for case in _simplest({axis: value}, _SHARDED) if case.format == 3]
+            for company in [] if axis in _LIBRARY_AXES else _COMPANIES:
+                found += _simplest({axis: value}, company)
+    for first, second in _CROSSED:
+        for one, other in product(_added(first), _added(second)):
+            found += _simplest({first: one, second: other}, {})
+    return cases.ordered([*found, *_simplest({"write_api": "xarray", "store": "icechunk"}, {})])
 
 
 def _completed(chosen: dict[str, Value], options: Options) -> dict[str, Value] | None:
@@ -104,5 +147,5 @@ def _climb(
 
 
 if __name__ == "__main__":
-    everything = cases.ordered([*cases.listed(), *additions(cases.listed())])
+    everything = cases.ordered([*cases.listed(), *additions(cases.listed()), *of_added_choices()])
     write_whole(cases.LIST, "".join(f"{case.id}\n" for case in everything))

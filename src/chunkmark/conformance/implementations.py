@@ -29,6 +29,7 @@ _ALIASES = {"zarr-python": "zarr", "zarr_python": "zarr"}
 _NAME = re.compile(rf"({'|'.join([*_ALIASES, *_KINDS])})\s*(?:(@|==)\s*(.+))?", re.IGNORECASE)
 _ZARRITA_ENTRY = """export * as zarr from "zarrita";
 export { default as FileSystemStore } from "@zarrita/storage/fs";
+export { default as ZipFileStore } from "@zarrita/storage/zip";
 """
 
 Launch = tuple[list[str], Mapping[str, str]]  # a command, and variables that it needs
@@ -115,6 +116,11 @@ class Implementations:
             name, pinned, f"{kind} {lock.version(kind)}", partial(self._launch, lock, _MODULES[kind])
         )
 
+    def referee(self) -> Implementation:
+        """Our own decoder, which tells from the stored bytes whose fault a failed read is."""
+        prepare = partial(self._launch, self.stacks.snapshots.fixed(), "referee")
+        return Implementation("referee", "referee", "referee", prepare)
+
     def _chaos(self, seed: str | None) -> Implementation:
         if seed and not re.fullmatch(r"[0-9]{1,18}", seed):
             raise InputError(f"{seed!r} is no seed for chaos: write a whole number, as in chaos@7.")
@@ -136,7 +142,8 @@ class Implementations:
 
 def _zarrita(pinned: str) -> Launch:
     folder = npm.installed(pinned)
-    write_whole(folder / "entry.mjs", _ZARRITA_ENTRY)  # Node.js finds packages only from a module near them
+    entry = folder / "exports.mjs"  # Node.js finds packages only from a module near them
+    write_whole(entry, _ZARRITA_ENTRY)
     return [str(npm.node()), str(GUEST / "zarrita.mjs"), str(folder)], {}
 
 

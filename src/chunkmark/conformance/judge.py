@@ -10,12 +10,22 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from chunkmark.conformance import requests, values
+from chunkmark.model.conformance.axes import XARRAY_WRITES
+from chunkmark.model.conformance.case import Case
 
 _ABSENT = object()
+_XARRAYS_OWN = ("_ARRAY_DIMENSIONS", "_FillValue")  # attributes that xarray adds for its own use
 
 
 class MalformedError(Exception):
     """The answer breaks the protocol, so nothing can be said about the values."""
+
+
+def of_case(case: Case, answer: Mapping[str, Any]) -> str | None:
+    """The first difference between a reader's answer and the case's formula."""
+    if case.write_api in XARRAY_WRITES and isinstance(attributes := answer.get("attributes"), dict):
+        answer = {**answer, "attributes": {k: v for k, v in attributes.items() if k not in _XARRAYS_OWN}}
+    return difference(requests.expected(case), answer, requests.selections(case))
 
 
 def difference(
@@ -25,8 +35,8 @@ def difference(
     words: tuple[str, str] = ("expected", "read"),
 ) -> str | None:
     try:
-        for name in ("dtype", "shape"):
-            if expected[name] != answer[name]:
+        for name in ("dtype", "shape", "dimension_names"):
+            if name in expected and expected[name] != answer[name]:
                 return _sentence(name, json.dumps(expected[name]), json.dumps(answer[name]), words)
         for selection, right, read in zip(selections, expected["reads"], answer["reads"], strict=True):
             if right["shape"] != read["shape"]:
@@ -57,7 +67,7 @@ def _element(
 
 
 def _elements(dtype: str, data: Any, count: int) -> list[Any]:
-    if dtype != "raw" and (dtype in values.CODES or dtype in values.TEXTS):
+    if dtype != "raw" and (dtype in values.CODES or dtype in (*values.TEXTS, "bytes")):
         return values.unpacked(dtype, data)
     content = bytes.fromhex(data)
     step = len(content) // max(count, 1)

@@ -1,6 +1,7 @@
 """Running writers against readers.
 
-A writer writes each case once, and a reader reads identical bytes once.
+A writer writes each case once, and a reader reads identical bytes once. A parallel write is repeated,
+since a race need not show at once, and its case passes only if every one of the stores is read correctly.
 """
 
 import os
@@ -19,6 +20,7 @@ from chunkmark.conformance.adapter import Adapter, Declaration
 from chunkmark.conformance.implementations import Implementation
 from chunkmark.conformance.stores import CaseStores
 from chunkmark.errors import ChunkmarkError
+from chunkmark.model.conformance.axes import PARALLEL_WRITES
 from chunkmark.model.conformance.case import Case
 from chunkmark.model.conformance.cells import CaseOutcome, PairRun, Participant, Stage
 from chunkmark.runner.worker import GuestError, Worker
@@ -27,6 +29,7 @@ from chunkmark.stacks import dates
 WriterReader = tuple[Implementation, Implementation]
 
 TIMEOUT = 30.0
+PARALLEL_REPEATS = 3
 _MOST_AT_ONCE = 8
 
 
@@ -39,9 +42,15 @@ class _Written(NamedTuple):
     digest: str
 
 
+class Running(NamedTuple):
+    adapter: Adapter
+    declared: Declaration
+    party: Participant
+
+
 class _WriterOutput(NamedTuple):
     writer: Participant
-    stores: dict[Case, _Written | CaseOutcome]
+    stores: dict[Case, list[_Written] | CaseOutcome]
 
 
 @dataclass
@@ -51,6 +60,8 @@ class Matrix:
     timeout: float = TIMEOUT
     keep: Path | None = None
     broken: dict[str, StartError] = field(default_factory=dict)  # what did not start, by name; it is skipped
+    # The store on which a read failed, by the names of the writer and the reader.
+    failed_on: dict[tuple[str, str, Case], _Written] = field(default_factory=dict)
     _read: dict[tuple[str, Case, str], CaseOutcome] = field(default_factory=dict)
     _cancelled: threading.Event = field(default_factory=threading.Event)
 
@@ -60,6 +71,10 @@ class Matrix:
         return [
             ran[writer.name, reader.name] for writer, reader in pairs if (writer.name, reader.name) in ran
         ]
+
+    def one(self, writer: Running, reader: Running, case: Case) -> CaseOutcome:
+        """Run one more case with adapters that are started already."""
+        return self._outcome(writer.party, reader, case, self._write_one(writer, case))
 
     def run(self, pairs: Sequence[WriterReader], cases: Sequence[Case]) -> Iterator[list[PairRun]]:
         """Write with every writer, and then yield the results of one reader after another."""
@@ -78,9 +93,10 @@ class Matrix:
             finally:
                 self._cancelled.set()
                 pool.shutdown(cancel_futures=True)
+                self._cancelled.clear()
 
     @contextmanager
-    def started(self, one: Implementation) -> Iterator[tuple[Adapter, Declaration, Participant]]:
+    def started(self, one: Implementation) -> Iterator[Running]:
         try:
             command, variables = one.prepare()
         except ChunkmarkError as error:
@@ -95,63 +111,74 @@ class Matrix:
                 cause = self.stores.portable(str(error), {})
                 raise StartError(f"the adapter of {one.name} does not start: {cause}") from error
             versions = {stores.printable(name): stores.printable(v) for name, v in declared.versions.items()}
-            yield adapter, declared, Participant(one.name, one.pinned, versions, one.command)
+            yield Running(adapter, declared, Participant(one.name, one.pinned, versions, one.command))
 
     def _write(self, writer: Implementation, cases: Sequence[Case]) -> _WriterOutput | None:
         self.step(f"writing with {writer.name}")
         try:
-            with self.started(writer) as (adapter, declared, party):
-                output = _WriterOutput(
-                    party, {case: self._write_one(adapter, declared, case) for case in cases}
-                )
+            with self.started(writer) as running:
+                output = _WriterOutput(running.party, {case: self._write_one(running, case) for case in cases})
         except StartError as error:
             self.broken[writer.name] = error
             return None
-        for case, one in output.stores.items():
-            if self.keep and isinstance(one, _Written) and Path(one.address["store"]).is_dir():
-                shutil.copytree(one.address["store"], self.keep / quote(writer.name, "=@+") / case.id)
+        for case, written in output.stores.items():
+            if self.keep and isinstance(written, list):
+                _copy(Path(written[0].address["store"]), self.keep / quote(writer.name, "=@+") / case.id)
         return output
 
-    def _write_one(self, adapter: Adapter, declared: Declaration, case: Case) -> _Written | CaseOutcome:
-        if lack := declared.lack("write", case):
+    def _write_one(self, writer: Running, case: Case) -> list[_Written] | CaseOutcome:
+        if lack := writer.declared.unknown(case) or writer.declared.lack("write", case):
             return CaseOutcome("unsupported", "write", stores.printable(lack))
-        address = self.stores.new(case)
-        try:
-            adapter.ask(requests.write(case) | address)
-        except GuestError as error:
-            return self._error("write", error, address)
-        return _Written(address, stores.digest(address))
+        written = []
+        for _ in range(PARALLEL_REPEATS if case.write_api in PARALLEL_WRITES else 1):
+            address = self.stores.new(case)
+            try:
+                writer.adapter.ask(requests.write(case) | address)
+            except GuestError as error:
+                return self._error("write", error, address)
+            written.append(_Written(address, stores.digest(address)))
+        return written
 
     def _read_all(self, reader: Implementation, outputs: Sequence[_WriterOutput]) -> list[PairRun]:
         if not outputs or reader.name in self.broken:
             return []
         self.step(f"reading with {reader.name}")
         try:
-            with self.started(reader) as (adapter, declared, party):
-
-                def outcome(case: Case, written: _Written | CaseOutcome) -> CaseOutcome:
-                    if isinstance(written, CaseOutcome):
-                        return written
-                    if (key := (reader.pinned, case, written.digest)) not in self._read:
-                        self._read[key] = self._read_one(adapter, declared, case, written.address)
-                    return self._read[key]
-
+            with self.started(reader) as running:
                 return [
-                    PairRun(dates.today(), writer, party, {case: outcome(case, held[case]) for case in held})
+                    PairRun(
+                        dates.today(),
+                        writer,
+                        running.party,
+                        {case: self._outcome(writer, running, case, held[case]) for case in held},
+                    )
                     for writer, held in outputs
                 ]
         except StartError as error:
             self.broken[reader.name] = error
             return []
 
-    def _read_one(
-        self, adapter: Adapter, declared: Declaration, case: Case, address: Mapping[str, str]
+    def _outcome(
+        self, writer: Participant, reader: Running, case: Case, written: list[_Written] | CaseOutcome
     ) -> CaseOutcome:
-        if lack := declared.lack("read", case):
+        # This comes before the writer's errors, so that an added case cannot fail an older adapter's CI.
+        if unknown := reader.declared.unknown(case):
+            return CaseOutcome("unsupported", "read", unknown)
+        if isinstance(written, CaseOutcome):
+            return written
+        for store in written:
+            if (key := (reader.party.pinned, case, store.digest)) not in self._read:
+                self._read[key] = self._read_one(reader, case, store.address)
+            if self._read[key].failed:
+                self.failed_on[writer.name, reader.party.name, case] = store
+                break
+        return self._read[key]
+
+    def _read_one(self, reader: Running, case: Case, address: Mapping[str, str]) -> CaseOutcome:
+        if lack := reader.declared.lack("read", case):
             return CaseOutcome("unsupported", "read", stores.printable(lack))
         try:
-            answer = adapter.ask({**requests.read(case), **address})
-            found = judge.difference(requests.expected(case), answer, requests.selections(case))
+            found = judge.of_case(case, reader.adapter.ask({**requests.read(case), **address}))
         except (GuestError, judge.MalformedError) as error:
             return self._error("read", error, address)
         return CaseOutcome("wrong", "read", stores.printable(found)) if found else CaseOutcome("pass", "read")
@@ -159,3 +186,12 @@ class Matrix:
     def _error(self, stage: Stage, error: Exception, address: Mapping[str, str]) -> CaseOutcome:
         self.stores.worker_env.check(str(error))
         return CaseOutcome("error", stage, self.stores.portable(str(error), address))
+
+
+def _copy(store: Path, target: Path) -> None:
+    """Copy a folder or a zip file. A store on S3 is neither."""
+    if store.is_dir():
+        shutil.copytree(store, target)
+    elif store.is_file():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(store, f"{target}.zip")

@@ -1,13 +1,14 @@
 """The three records: today's matrix, each release of zarr as a writer, and each month against each month."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import islice, product
 from typing import NamedTuple
 
 from packaging.version import Version
 
-from chunkmark.conformance import cases, implementations, stores
+from chunkmark.conformance import cases, covering, diagnosis, implementations, stores
 from chunkmark.conformance.implementations import Implementation, Implementations
 from chunkmark.conformance.matrix import Matrix, WriterReader
 from chunkmark.errors import ChunkmarkError
@@ -26,6 +27,7 @@ RELEASE_READERS = ("tensorstore", "zarr")  # one that shares no code with the wr
 # These releases do not import with the packages of their day, so each is run with another pin.
 _REPAIRED = {"zarr==2.18.6": "zarr==2.18.6+numcodecs==0.15.1"}
 _RELEASES_A_BATCH = 8  # written together, and saved before the next batch begins
+_READERS_A_SAVE = 12  # each save starts the referee and rewrites the record
 
 
 class Recorded(NamedTuple):
@@ -42,28 +44,67 @@ def record(
 ) -> Recorded:
     """Run these parts, or with `new` only what their records lack, and save the runs as they end."""
     snapshots, folder = Snapshots(workspace), records.folder(workspace)
-    plan = MissingPairs(Implementations(Stacks(snapshots, say)))
+    named = Implementations(Stacks(snapshots, say))
+    plan = MissingPairs(named)
     kept = {part: records.read(folder, part) for part in parts}  # a damaged file fails before any work
     done = Recorded({part: [] for part in kept}, plan.problems)
     for part, runs in kept.items():
-        chosen = cases.select(priorities=["P0"] if part == "months" else [])
-        had = covering(runs, chosen) if new else []
-        batches = {"matrix": plan.matrix, "releases": plan.releases, "months": plan.months}[part](had)
-        if not (batches := list(filter(None, batches))):
-            continue
-        with stores.opened(snapshots, chosen) as places:
-            matrix = Matrix(places, say)
-            for batch in batches:
-                for ended in matrix.run(batch, chosen):
+        chosen, had = cases_of(part), runs if new else []
+        lacking = {"matrix": plan.matrix, "releases": plan.releases, "months": plan.months}[part]
+        batches = list(filter(None, lacking(complete(had, chosen))))
+        for pairs, some in _jobs(batches, [] if part == "matrix" else had, chosen):
+            with stores.opened(snapshots, some) as places:
+                matrix = Matrix(places, say)
+                for ended in _diagnosed(matrix, pairs, some, named.referee(), shrinking=part == "matrix"):
                     records.add(folder, part, ended)
                     done.runs[part] += ended
-            done.problems.extend(map(str, matrix.broken.values()))
+                done.problems.extend(str(one) for one in matrix.broken.values() if str(one) not in done.problems)
     return done
 
 
-def covering(runs: Iterable[PairRun], chosen: Sequence[Case]) -> list[PairRun]:
+def cases_of(part: RecordPart) -> list[Case]:
+    """The months meet each other in over a thousand pairs, so they get P0 and each added choice alone."""
+    if part != "months":
+        return cases.select()
+    return cases.ordered([*cases.select(priorities=["P0"]), *covering.alone()])
+
+
+def complete(runs: Iterable[PairRun], chosen: Sequence[Case]) -> list[PairRun]:
     """The newest run of each pair, if it has an outcome for all the chosen cases."""
-    return [run for run in records.newest(runs) if run.outcomes.keys() >= set(chosen)]
+    wanted = set(chosen)
+    return [run for run in records.newest(runs) if run.outcomes.keys() >= wanted]
+
+
+def _jobs(
+    batches: Iterable[Sequence[WriterReader]], had: Iterable[PairRun], chosen: Sequence[Case]
+) -> Iterator[tuple[list[WriterReader], Sequence[Case]]]:
+    """Split each batch by the cases that its pairs lack. A pair with a new release in it lacks them all."""
+    known = {(run.writer.name, run.writer.release, run.reader.name, run.reader.release): run for run in records.newest(had)}
+    for batch in batches:
+        by_cases: dict[tuple[Case, ...], list[WriterReader]] = defaultdict(list)
+        for writer, reader in batch:
+            run = known.get((writer.name, writer.release, reader.name, reader.release))
+            by_cases[tuple(case for case in chosen if not (run and case in run.outcomes))].append((writer, reader))
+        yield from ((pairs, some) for some, pairs in by_cases.items())
+
+
+def _diagnosed(
+    matrix: Matrix, pairs: Sequence[WriterReader], chosen: Sequence[Case], referee: Implementation, *, shrinking: bool
+) -> Iterator[list[PairRun]]:
+    """The runs, in portions to be saved.
+
+    Only the matrix is shrunk, since that keeps the adapters of all failing pairs running at once.
+    """
+    if shrinking:
+        yield diagnosis.with_smallest(diagnosis.with_sides(matrix.all(pairs, chosen), matrix, referee), matrix, pairs)
+        return
+    for portion in _portions(matrix.run(pairs, chosen)):
+        yield diagnosis.with_sides(portion, matrix, referee)
+
+
+def _portions(by_reader: Iterator[list[PairRun]]) -> Iterator[list[PairRun]]:
+    while some := list(islice(by_reader, _READERS_A_SAVE)):
+        yield [run for runs in some for run in runs]
 
 
 class MissingPairs:

@@ -20,6 +20,7 @@ from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.storage.server import LOOPBACK
 from chunkmark.system import cache, processes
 
+_ON_S3 = ("s3", "s3_nolist")
 _NOT_FOR_ADAPTERS = re.compile(r"AWS_.*|.*_PROXY", re.IGNORECASE)
 # Parts of a message that differ from run to run, or that describe the library's source and not the fault.
 _NOISE = {
@@ -50,8 +51,8 @@ class CaseStores:
     def new(self, case: Case) -> dict[str, str]:
         """The fields of a request that name a new store. The store does not exist yet."""
         name = secrets.token_hex(8)
-        if case.store == "local":
-            return {"store": str(self.worker_env.scratch / name)}
+        if case.store not in _ON_S3:
+            return {"store": str(self.worker_env.scratch / f"{name}{'.zip' * (case.store == 'zip')}")}
         path = f"{self.buckets[case.store]}/{name}"
         return {"store": f"s3://{path}", "http": f"{self.worker_env.variables['AWS_ENDPOINT_URL']}/{path}"}
 
@@ -79,7 +80,7 @@ def digest(address: Mapping[str, str]) -> str:
     if "http" in address:
         return address["store"]
     root, found = Path(address["store"]), hashlib.sha256()
-    for path in sorted(root.rglob("*")):
+    for path in [root] if root.is_file() else sorted(root.rglob("*")):
         content = hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
         found.update(ascii((path.relative_to(root).parts, content)).encode())
     return found.hexdigest()
@@ -88,7 +89,7 @@ def digest(address: Mapping[str, str]) -> str:
 @contextmanager
 def opened(snapshots: Snapshots, cases: Iterable[Case]) -> Iterator[CaseStores]:
     """Provide stores for these cases. The S3 server is started only if one of them needs it."""
-    if all(case.store == "local" for case in cases):
+    if all(case.store not in _ON_S3 for case in cases):
         with cache.scratch() as scratch:
             (scratch / "home").mkdir()
             variables = {"HOME": str(scratch / "home"), "AWS_EC2_METADATA_DISABLED": "true"}
@@ -97,7 +98,7 @@ def opened(snapshots: Snapshots, cases: Iterable[Case]) -> Iterator[CaseStores]:
     python = snapshots.fixed_python()
     with start_worker_environment(Network(0), python) as worker_env:
         variables = {**worker_env.variables, "AWS_ENDPOINT_URL": worker_env.variables["CHUNKMARK_S3_DIRECT"]}
-        buckets = {store: f"b{secrets.token_hex(8)}" for store in ("s3", "s3_nolist")}
+        buckets = {store: f"b{secrets.token_hex(8)}" for store in _ON_S3}
         command = [str(python), "-P", str(GUEST / "buckets.py"), *buckets.values()]
         done = processes.run(command, env=worker_env.for_guest() | variables)
         if done.returncode:

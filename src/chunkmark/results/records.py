@@ -22,6 +22,7 @@ from chunkmark.model.conformance.cells import (
     CaseStatus,
     PairRun,
     Participant,
+    Side,
     Stage,
 )
 from chunkmark.results import jsonl
@@ -38,6 +39,10 @@ _NAME = r"[a-z0-9][a-z0-9.@=+-]{0,59}"
 _PARTIES = {"matrix": (_NAME, _NAME), "releases": (f"zarr=={_RELEASE}", _NAME), "months": (_DAY, _DAY)}
 
 _Word = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+!@= -]{0,59}$")]
+
+
+_Detail = Annotated[str, Field(max_length=LONGEST_DETAIL)]
+_Id = Annotated[str, Field(max_length=300)]
 
 
 class _Strict(BaseModel):
@@ -58,9 +63,9 @@ class _RunLine(_Strict):
 
 
 class _Line(_Strict):
-    cases: list[Annotated[str, Field(max_length=300)]] = []
+    cases: list[_Id] = []
     party: _ParticipantLine | None = None
-    outcome: tuple[CaseStatus, Stage, Annotated[str, Field(max_length=LONGEST_DETAIL)]] | None = None
+    outcome: tuple[CaseStatus, Stage, _Detail] | tuple[CaseStatus, Stage, _Detail, Side, _Id] | None = None
     run: _RunLine | None = None
 
 
@@ -97,6 +102,8 @@ def _runs(lines: Iterable[_Line], part: RecordPart) -> list[PairRun]:
             outcomes.append(CaseOutcome(*line.outcome))
             if not outcomes[-1].detail.isprintable():
                 raise ValueError("a message holds a control character")
+            if outcomes[-1].smallest:
+                parse(outcomes[-1].smallest)
         if run := line.run:
             if len(run.outcomes) > len(listed) or run.day > dates.today() + timedelta(days=1):
                 raise ValueError("a run has more outcomes than there are cases, or lies in the future")
@@ -126,9 +133,17 @@ def text(runs: Sequence[PairRun]) -> str:
         for side, party in (("writer", run.writer), ("reader", run.reader)):
             described = {"name": party.name, "pinned": party.pinned, "versions": party.versions}
             row[side] = number("party", json.dumps(described), described)
-        row["outcomes"] = [one and number("outcome", one, one) for one in map(run.outcomes.get, listed)]
+        outcomes = map(run.outcomes.get, listed)
+        row["outcomes"] = [one and number("outcome", one, _fields(one)) for one in outcomes]
+        while row["outcomes"] and row["outcomes"][-1] is None:  # so that adding cases changes no older line
+            row["outcomes"].pop()
         lines.append({"run": row})
     return "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines)
+
+
+def _fields(outcome: CaseOutcome) -> Sequence[str]:
+    """The side and the smallest case are written only where one of them is known."""
+    return outcome[:3] if outcome == CaseOutcome(*outcome[:3]) else outcome
 
 
 def merged(kept: Iterable[PairRun], added: Iterable[PairRun], *, replacing: bool) -> list[PairRun]:
@@ -173,5 +188,20 @@ def take(source: Path, target: Path) -> None:
 
 
 def newest(runs: Iterable[PairRun]) -> list[PairRun]:
-    """The last run of each pair of names."""
-    return list({(run.writer.name, run.reader.name): run for run in runs}.values())
+    """The last run of each pair of names, with the other cases of earlier runs of the very same releases.
+
+    So cases that were added to the list need only be run by themselves. An outcome of zarr 3.4.2 is never
+    shown as one of zarr 3.5.0, nor one with numcodecs 0.17.1 as one with 0.18.0.
+    """
+    found: dict[tuple[str, str], PairRun] = {}
+    for run in runs:
+        old = found.get(key := (run.writer.name, run.reader.name))
+        if old and _is_same(old.writer, run.writer) and _is_same(old.reader, run.reader):
+            run = replace(run, outcomes={**old.outcomes, **run.outcomes})
+        found[key] = run
+    return list(found.values())
+
+
+def _is_same(earlier: Participant, later: Participant) -> bool:
+    """An adapter may come to declare more packages, but each that it declared before must be unchanged."""
+    return earlier.versions.items() <= later.versions.items()

@@ -8,6 +8,7 @@ import json
 import math
 import struct
 import sys
+import zipfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -24,6 +25,11 @@ from . import protocol
 from .protocol import Request
 
 _ABSENT = 2**64 - 1
+_LACKS = [
+    protocol.lacking("resize", "resizing, since it writes each store once"),
+    protocol.lacking("write_api", "xarray and Dask"),
+    {"store": ["icechunk"], "why": "Icechunk"},
+]
 
 
 class Chaos:
@@ -37,10 +43,14 @@ class Chaos:
 
     def objects(self) -> Iterator[tuple[str, bytes]]:
         request = self._request
+        documents: dict[str, bytes] = {}
         for path, attributes in request["groups"].items():
             group = {"zarr_format": self._format} | ({"node_type": "group"} if self._format == 3 else {})
-            yield from self._node(path, ".zgroup", group, attributes)
-        yield from self._node(request["path"], ".zarray", self._respelled(), request["attributes"])
+            documents.update(self._node(path, ".zgroup", group, attributes))
+        documents.update(self._node(request["path"], ".zarray", self._respelled(), request["attributes"]))
+        if request["case"]["node"] == "consolidated":
+            documents |= _consolidated(documents)
+        yield from documents.items()
         for key, content in self._chunks():
             yield f"{request['path']}/{key}".lstrip("/"), content
 
@@ -129,8 +139,11 @@ class Chaos:
         return str(keys["configuration"]["separator"].join(parts) or "0")
 
     def _format_2(self, values: Any) -> bytes:
-        flat = values.ravel(self._metadata["order"]).astype(self._metadata["dtype"])
+        dtype = self._metadata["dtype"]
+        flat = values.ravel(self._metadata["order"]).astype(dtype if isinstance(dtype, str) else [*map(tuple, dtype)])
         content = _texts(flat) if flat.dtype.kind == "O" else flat.tobytes()
+        if protocol.choice(self._request, "filter"):
+            content = _filtered(flat, self._metadata["filters"][0]).tobytes()
         settings = dict(self._metadata["compressor"] or {"id": "none"})
         return _compressed(content, settings.pop("id"), settings | {"typesize": flat.itemsize})
 
@@ -141,8 +154,13 @@ class Chaos:
                 values = values.transpose(settings["order"])
             elif name == "bytes":
                 values = values.astype(values.dtype.newbyteorder(settings["endian"])).tobytes()
-            elif name == "vlen-utf8":
+            elif name in ("vlen-utf8", "vlen-bytes"):
                 values = _texts(values.ravel())
+            elif name == "numcodecs.shuffle":
+                values = _filtered(np.frombuffer(values, "u1"), {"id": "shuffle", **settings}).tobytes()
+            elif name.startswith("numcodecs."):
+                settings = {"id": name.removeprefix("numcodecs."), **settings}
+                values = _filtered(values.ravel(), settings).reshape(values.shape)
             elif name == "sharding_indexed":
                 values = self._shard(values, written, settings)
             else:
@@ -164,8 +182,27 @@ class Chaos:
         return coded + body if at_start else body + coded
 
 
+def _consolidated(documents: dict[str, bytes]) -> dict[str, bytes]:
+    """The one document that holds a copy of all the others."""
+    parsed = {key: json.loads(content) for key, content in documents.items()}
+    if "zarr.json" not in parsed:
+        return {".zmetadata": json.dumps({"zarr_consolidated_format": 1, "metadata": parsed}).encode()}
+    root = parsed.pop("zarr.json")
+    nodes = {key.removesuffix("/zarr.json"): document for key, document in parsed.items()}
+    root["consolidated_metadata"] = {"kind": "inline", "must_understand": False, "metadata": nodes}
+    return {"zarr.json": json.dumps(root).encode()}
+
+
+def _filtered(flat: Any, settings: dict[str, Any]) -> Any:
+    """Apply a filter. numcodecs defines them all, but its bit rounding takes only the native byte order."""
+    codec = numcodecs.get_codec(settings)
+    if settings["id"] == "bitround":
+        return codec.decode(codec.encode(flat.astype(flat.dtype.newbyteorder("=")))).astype(flat.dtype)
+    return np.asarray(codec.encode(flat))
+
+
 def _texts(values: Any) -> bytes:
-    encoded = [text.encode() for text in values]
+    encoded = [one if isinstance(one, bytes) else one.encode() for one in values]
     return struct.pack("<I", len(encoded)) + b"".join(struct.pack("<I", len(one)) + one for one in encoded)
 
 
@@ -184,7 +221,13 @@ def write(seed: str, request: Request) -> None:
     address = request["store"]
     location = stores.at(address, s3=stores.Obstore)
     bucket = location.client() if isinstance(location, stores.Obstore) else None
-    for key, content in Chaos(request, Random(f"{seed} {request['case']['id']}")).objects():
+    objects = Chaos(request, Random(f"{seed} {request['case']['id']}")).objects()
+    if request["case"]["store"] == "zip":
+        with zipfile.ZipFile(address, "w") as archive:
+            for key, content in objects:
+                archive.writestr(key, content)
+        return
+    for key, content in objects:
         if bucket:
             bucket.put(key, content)
         else:
@@ -194,7 +237,7 @@ def write(seed: str, request: Request) -> None:
 
 def main(seed: str) -> None:
     versions = {"chaos": f"seed {seed}", **protocol.versions("numcodecs", "numpy")}
-    protocol.serve({"versions": versions, "lacks": {"write": []}}, partial(write, seed))
+    protocol.serve({"versions": versions, "lacks": {"write": _LACKS}}, partial(write, seed))
 
 
 if __name__ == "__main__":

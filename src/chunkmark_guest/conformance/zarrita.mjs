@@ -1,11 +1,11 @@
-// zarrita, on Node.js: `node zarrita.mjs FOLDER`, where FOLDER holds node_modules, and entry.mjs to reach them.
+// zarrita, on Node.js: `node zarrita.mjs FOLDER`, where FOLDER holds node_modules, and exports.mjs to reach them.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
 
 const modules = join(process.argv[2], "node_modules");
-const { zarr, FileSystemStore } = await import(pathToFileURL(join(process.argv[2], "entry.mjs")));
+const { zarr, FileSystemStore, ZipFileStore } = await import(pathToFileURL(join(process.argv[2], "exports.mjs")));
 const version = (name) => JSON.parse(readFileSync(join(modules, name, "package.json"))).version;
 
 const ARRAYS = {
@@ -20,7 +20,23 @@ const LACKS = [
   { dtype: ["datetime64", "timedelta64"], why: "times" },
   { dtype: ["raw"], why: "raw bytes" },
   { format: [3], dtype: ["utf32"], why: "fixed-length text in format 3" },
+  { dtype: ["struct", "bytes"], why: "structured types and bytes of variable length" },
+  { sharding: ["nested"], why: "nested shards" },
+  { store: ["icechunk"], why: "Icechunk" },
+  { format: [3], filter: ["scale", "scale_narrow"], why: "numcodecs' scale and offset in format 3" },
 ];
+const KNOWN = {
+  dtype: ["struct", "bytes"],
+  sharding: ["nested"],
+  node: ["consolidated"],
+  store: ["zip", "icechunk"],
+  filter: ["delta", "delta_narrow", "scale", "scale_narrow", "bitround", "shuffle"],
+  resize: ["grow", "shrink", "regrow", "append"],
+  write_api: ["xarray", "xarray_region", "xarray_append", "xarray_dask", "dask", "dask_into"],
+  blocks: ["inner", "misaligned"],
+  cf: ["time", "masked", "scaled"],
+  read_api: ["xarray", "dask"],
+};
 const LACKS_IN_WRITING = [
   { format: [2], why: "format 2" },
   { codec: ["gzip", "crc32c"], why: "the gzip and crc32c codecs" },
@@ -28,6 +44,11 @@ const LACKS_IN_WRITING = [
   { keys: ["v2dot", "v2slash"], why: "the v2 key encoding" },
   { dtype: ["string"], why: "strings" },
   { store: ["s3", "s3_nolist"], why: "S3" },
+  { store: ["zip"], why: "writing zip files" },
+  { node: ["consolidated"], why: "consolidating metadata" },
+  { filter: ["bitround"], why: "bit rounding" },
+  { resize: KNOWN.resize, why: "resizing" },
+  { write_api: KNOWN.write_api, why: "xarray and Dask" },
 ];
 
 function decoded(hex, dtype) {
@@ -84,8 +105,14 @@ function block(read, dtype) {
   return { shape, data: Buffer.from(new ARRAYS[dtype](elements).buffer).toString("hex") };
 }
 
-async function read({ store, http, path, groups, selections }) {
-  const root = zarr.root(http ? new zarr.FetchStore(http) : new FileSystemStore(store));
+async function opened(store, http, chosen) {
+  let found = http ? new zarr.FetchStore(http) : new FileSystemStore(store);
+  if (chosen.store === "zip") found = ZipFileStore.fromBlob(new Blob([readFileSync(store)]));
+  return chosen.node === "consolidated" ? zarr.withConsolidatedMetadata(found) : found;
+}
+
+async function read({ store, http, path, groups, selections, case: chosen }) {
+  const root = zarr.root(await opened(store, http, chosen));
   const array = await zarr.open(root.resolve(path), { kind: "array" });
   const dtype = array.is("string") || array.is("object") ? "string" : array.dtype;
   const answer = { dtype, shape: array.shape, attributes: attributesOf(array), groups: {}, reads: [] };
@@ -102,7 +129,11 @@ process.on("unhandledRejection", () => {});
 say({
   protocol: 1,
   versions: { zarrita: version("zarrita"), numcodecs: version("numcodecs"), node: process.versions.node },
-  lacks: { write: [...LACKS, ...LACKS_IN_WRITING], read: LACKS },
+  knows: KNOWN,
+  lacks: {
+    write: [...LACKS, ...LACKS_IN_WRITING],
+    read: [...LACKS, { read_api: KNOWN.read_api, why: "xarray and Dask" }],
+  },
 });
 for await (const line of createInterface({ input: process.stdin })) {
   const request = JSON.parse(line);

@@ -15,10 +15,16 @@ from .protocol import Rule
 _LACKS: list[Rule] = [
     {"dtype": ["string", "utf32", "raw"], "why": "strings and raw bytes"},
     {"dtype": ["datetime64", "timedelta64"], "why": "times"},
+    {"dtype": ["struct", "bytes"], "why": "structured types and bytes of variable length"},
+    {"filter": ["delta", "delta_narrow", "bitround"], "why": "numcodecs' delta and bit rounding"},
+    protocol.lacking("store", "zip files and Icechunk"),
 ]
+# xarray and Dask open the array themselves, so we could not check which pipeline it has.
+_UNCHECKED = "a check of the pipeline under xarray and Dask"
 _LACKS_IN_READING: list[Rule] = [
     {"read": ["strided"], "why": "selections with a step"},
     {"format": [2], "endian": ["big"], "why": "big-endian arrays in format 2"},
+    protocol.lacking("read_api", _UNCHECKED),
 ]
 
 
@@ -39,7 +45,7 @@ def main() -> None:
     zarr.config.set({"codec_pipeline.path": "zarrs.ZarrsCodecPipeline", "codec_pipeline.strict": True})
     declaration = {
         "versions": protocol.versions("zarrs", "zarr", "numpy", "obstore"),
-        "lacks": {"write": _LACKS, "read": _LACKS + _LACKS_IN_READING},
+        "lacks": {"write": [*_LACKS, protocol.lacking("write_api", _UNCHECKED)], "read": _LACKS + _LACKS_IN_READING},
     }
     adapter = zarr_python.Zarr(_store, _strict)
     protocol.serve(declaration, adapter.write, adapter.read)

@@ -30,6 +30,12 @@ class Case:
     write: str
     read: str
     store: str
+    filter: str
+    resize: str
+    write_api: str
+    blocks: str
+    cf: str
+    read_api: str
 
     @classmethod
     def of(cls, chosen: Mapping[str, Any]) -> "Case":
@@ -48,6 +54,11 @@ class Case:
         )
 
     @cached_property
+    def added(self) -> dict[str, Value]:
+        """The choices that an adapter has to say that it knows."""
+        return {axis: value for axis, value in self.choices.items() if AXES[axis][value].added}
+
+    @cached_property
     def priority(self) -> str:
         return PRIORITIES[max(AXES[axis][value].rank for axis, value in self.choices.items())]
 
@@ -57,7 +68,12 @@ class Case:
         return self.priority, -self.format, self.id.count("-"), self.id
 
     def described(self) -> dict[str, Value]:
-        return {"id": self.id, "priority": self.priority, **self.choices}
+        """An added axis is left out at its default, so an older adapter sees no field that is new to it."""
+        known = {a: v for a, v in self.choices.items() if a not in axes.ADDED_AXES or a in self.added}
+        return {"id": self.id, "priority": self.priority, **known}
+
+    def __hash__(self) -> int:
+        return hash(self.id)
 
 
 def parse(text: str) -> Case:

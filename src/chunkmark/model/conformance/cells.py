@@ -10,6 +10,7 @@ from chunkmark.model.conformance.case import Case
 
 CaseStatus = Literal["pass", "wrong", "error", "unsupported"]
 Stage = Literal["write", "read"]
+Side = Literal["writer", "reader", "undecided"]
 STATUSES: tuple[CaseStatus, ...] = get_args(CaseStatus)
 
 LONGEST_DETAIL = 240
@@ -19,6 +20,8 @@ class CaseOutcome(NamedTuple):
     status: CaseStatus
     stage: Stage
     detail: str = ""
+    side: Side = "undecided"  # whose fault a failed read is, going by the stored bytes
+    smallest: str = ""  # the id of the simplest case that fails in the same way, if the case was shrunk
 
     @property
     def failed(self) -> bool:
@@ -64,6 +67,15 @@ class MatrixCell(NamedTuple):
     outcome: CaseOutcome
 
     @property
+    def side(self) -> Side:
+        """Whose fault it is, going by the stage and the stored bytes."""
+        return "writer" if self.outcome.stage == "write" else self.outcome.side
+
+    @property
+    def suspects(self) -> list[Participant]:
+        return {"writer": [self.writer], "reader": [self.reader]}.get(self.side, [self.writer, self.reader])
+
+    @property
     def command(self) -> str:
         """The command that repeats it."""
         own = {party.name: party.command for party in (self.writer, self.reader) if party.command}
@@ -77,7 +89,10 @@ class MatrixCell(NamedTuple):
             "writer": self.writer.name,
             "reader": self.reader.name,
             "store": self.case.store,
-            **self.outcome._asdict(),
+            "status": self.outcome.status,
+            "stage": self.outcome.stage,
+            "detail": self.outcome.detail,
+            **({"side": self.side} if self.outcome.failed else {}),
             **({"command": self.command} if self.outcome.failed else {}),
         }
 
