@@ -10,6 +10,7 @@ import psutil
 import pytest
 from conftest import User, is_gone, wait_until
 
+from chunkmark.conformance import cases
 from chunkmark.conformance.adapter import Declaration
 from chunkmark.runner.worker import GuestError
 
@@ -84,6 +85,35 @@ def test_a_faulty_reader_is_caught(cells, case, status, detail):
     assert (cell["status"], cell["stage"], cell["detail"][: len(detail)]) == (status, "read", detail)
 
 
+def test_the_stored_bytes_tell_whose_fault_it_is(cells):
+    assert cells["faulty", "minimal", "v3-int32-1d-write_partial"]["side"] == "writer"
+    assert cells["minimal", "faulty", "v3-uint8-1d"]["side"] == "reader"
+
+
+@pytest.mark.quick
+def test_an_adapter_that_knows_no_added_choice_is_sent_none(user):
+    """It would pass most of them, since it stores the metadata that it is given and ignores a filter."""
+    added = [case.id for case in cases.listed() if case.added] + ["v3-int32-2d-delta", "v3-int32-2d-by_dask"]
+    arguments = [*adapter("minimal"), *only("minimal"), "--case", ",".join(added), "--strict", "--json"]
+    printed = json.loads(user.chunkmark("conform", *arguments).stdout)["cells"]
+    assert {(cell["status"], cell["detail"][:25]) for cell in printed} == {
+        ("unsupported", "its adapter does not know")
+    }
+
+
+@pytest.mark.quick
+def test_a_baseline_accepts_the_known_failures_only(user):
+    known, both = "write:v3-int32-2d=raise", ["--case", "v3-int32-1d,v3-int32-2d", *only("faulty")]
+    user.chunkmark("conform", *adapter("faulty", known), *both, "--write-baseline", "known.txt")
+    checking = [*both, "--strict", "--baseline", "known.txt"]
+    user.chunkmark("conform", *adapter("faulty", known), *checking)
+    done = user.chunkmark("conform", *adapter("faulty", "write:v3-int32-1d=raise"), *checking, status=1)
+    assert "failures in the baseline that now pass: 1" in done.stderr
+    assert done.stderr.endswith(
+        "--case v3-int32-1d\nerror: failed cells that the baseline does not list: 1.\n"
+    )
+
+
 def test_a_fault_costs_its_own_case_alone(cells):
     for (writer, reader, case), cell in cells.items():
         sides = (("write", writer), ("read", reader))
@@ -92,7 +122,6 @@ def test_a_fault_costs_its_own_case_alone(cells):
     assert {cells["faulty", "faulty", case]["status"] for case in SOUND} == {"pass"}
 
 
-@pytest.mark.quick
 def test_the_command_of_a_cell_repeats_it(cells, user):
     cell = cells["minimal", "faulty", "v3-uint8-1d"]
     done = user.chunkmark(*shlex.split(cell["command"])[1:], "--json", "--check", status=1)
@@ -109,10 +138,10 @@ def test_the_report_has_the_table_and_the_to_do_list_and_only_strict_fails_on_an
         "faulty  faulty     1      0      1            1      2",
         "",
         "to do for faulty (minimal 1.0)",
-        "  P0 error in writing 1 case",
+        "  P0 error in 1 case: An unknown cause, in writing. The simplest case that fails is v3-int32-2d.",
         r"     OSError: no room in <store>/c \x1b[31m",
         f"     chunkmark conform {shlex.join(faulty)} --writers faulty --readers faulty --case v3-int32-2d",
-        "  P2 unsupported in writing 1 case: lacks big",
+        "  P2 unsupported in 1 case: lacks big, in writing",
     ]
     user.chunkmark(*arguments, "--strict", status=1)
 
@@ -144,6 +173,7 @@ def test_an_interrupt_ends_a_hanging_adapter(user):
         ({"protocol": 2}, '"protocol": 1'),
         ({"versions": {"a": 1}}, "an object of strings"),
         ({"lacks": {"reading": []}}, '"write", "read" or both'),
+        ({"knows": {"filter": ["detla"]}}, "filter as a list"),
         ({"lacks": {"read": {}}}, "a list of objects"),
         ({"lacks": {"read": [{"codecs": ["gzip"]}]}}, "names 'codecs'"),
         ({"lacks": {"read": [{"format": ["2"]}]}}, r"format as a list out of \[3, 2\]"),

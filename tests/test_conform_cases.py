@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chunkmark.conformance import cases, covering, judge, requests, values
+from chunkmark.conformance import cases, covering, glossary, judge, requests, values
 from chunkmark.errors import InputError
 from chunkmark.model.conformance import axes
 from chunkmark.model.conformance.axes import AXES, PRIORITIES
@@ -22,10 +22,11 @@ def test_the_cases_up_to_a_priority_hold_all_its_pairs_in_each_format(rank, zarr
 
 def test_only_pairs_that_make_no_sense_are_left_out():
     held = {pair for case in cases.listed() for pair in combinations(case.choices.items(), 2)}
-    assert {(("dtype", name), ("codec", codec)) for name in AXES["dtype"] for codec in AXES["codec"]} <= held
+    basic = [name for name, choice in AXES["dtype"].items() if not choice.added]
+    assert {(("dtype", name), ("codec", codec)) for name in basic for codec in AXES["codec"]} <= held
     assert (("dims", 0), ("order", "F")) not in held
     assert (("format", 2), ("sharding", "end")) not in held
-    assert 200 < len(cases.listed()) < 500
+    assert 200 < len(cases.listed()) < 700
 
 
 def test_a_missing_case_is_made_up_for():
@@ -36,7 +37,7 @@ def test_a_missing_case_is_made_up_for():
 
 def test_what_an_id_means_does_not_shift():
     """Records hold only ids. Unless the list has grown, a failure here needs a new word, not a new digest."""
-    sample = cases.listed()[::5]
+    sample = [case for case in cases.listed() if not case.added][::5]
     meant = [(case.id, requests.write(case), requests.read(case), requests.expected(case)) for case in sample]
     assert hashlib.sha256(json.dumps(meant).encode()).hexdigest()[:16] == "973bb863481a2692"
 
@@ -90,6 +91,31 @@ def test_values_follow_the_formula():
     assert [partial[i] for i in (0, 1, 65, 66, 197, 198)] == [121, 2, 66, 74, 205, 121]
     edge = stored("v3-float64-1d-ragged-fill_nan-write_edge")
     assert (len(edge), sum(map(math.isnan, edge)), edge[-1]) == (1386, 1386 - 132, 1386.0)
+
+
+def test_lossy_filters_and_resizes_follow_their_formulas():
+    written = values.unpacked(
+        "float32", requests.write(cases.parse("v3-float32-1d-scale"))["writes"][0]["data"]
+    )
+    assert written[:4] == [1.375, 2.625, 3.875, 4.125]
+    assert stored("v3-float32-1d-scale_narrow")[:4] == [1.5, 2.5, 4.0, 4.0]
+    assert [stored("v2-float64-1d-bitround")[i] for i in (0, 8, 100)] == [1.375, 9.5, 102.0]
+    assert stored("v3-int32-1d-fill_value-grow")[1318:1320] == [1319, 121]
+    assert stored("v3-int32-1d-fill_value-regrow")[131:133] == [132, 121]
+    assert (
+        len(stored("v3-int32-1d-shrink"))
+        == 1452
+        < requests.write(cases.parse("v3-int32-1d-shrink"))["metadata"]["shape"][0]
+    )
+    assert stored("v2-struct-1d-big")[1] == (2, -2.5)
+
+
+def test_every_added_choice_is_listed_and_every_axis_is_explained():
+    assert set(covering.of_added_choices()) <= set(cases.listed())
+    added = {(axis, value) for axis in AXES for value, choice in AXES[axis].items() if choice.added}
+    assert {choice for case in covering.alone() for choice in case.added.items()} == added
+    assert list(glossary.MEANINGS) == list(AXES)
+    assert all(explained.keys() <= AXES[axis].keys() for axis, (_, explained) in glossary.MEANINGS.items())
 
 
 def judged(case_id, **changes):

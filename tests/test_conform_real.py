@@ -34,6 +34,15 @@ SOUND = [
     "v3-int32-2d-shard_end-write_edge-s3",
     "v2-uint8-1d-gzip-s3",
 ]
+ADDED = [
+    *("v2-struct-2d-big", "v3-bytes-1d", "v2-float64-1d-scale_narrow", "v3-int32-1d-shuffle"),
+    *("v3-int32-1d-shard_nested", "v2-int32-1d-consolidated-regrow", "v3-int32-2d-append", "v3-int32-2d-zip"),
+    *(
+        "v3-int32-2d-icechunk",
+        "v2-float64-2d-by_xarray_append-cf_scaled-to_xarray",
+        "v3-int32-2d-by_dask-to_dask",
+    ),
+]
 UNLISTED, COMPLEX, INFINITE = (
     "v3-int32-2d-write_partial-s3_nolist",
     "v3-complex64-1d-big-read_partial",
@@ -46,7 +55,7 @@ def run(tmp_path_factory):
     user = User(tmp_path_factory.mktemp("real") / "work")
     user.env |= {"AWS_ACCESS_KEY_ID": "the user's own", "ZARR_DEFAULT_ZARR_FORMAT": "7"}
     names = ["--writers", ",".join([*READERS, "chaos", "chaos@1"]), "--readers", ",".join(READERS)]
-    chosen = ["--case", ",".join([*SOUND, UNLISTED, COMPLEX, INFINITE])]
+    chosen = ["--case", ",".join([*SOUND, *ADDED, UNLISTED, COMPLEX, INFINITE])]
     done = user.chunkmark("conform", *names, *chosen, "--keep", "kept", "--json")
     return json.loads(done.stdout), user.folder / "kept"
 
@@ -58,10 +67,10 @@ def found(printed, **wanted):
 
 
 def test_sound_cases_pass_wherever_they_are_supported(run):
-    cells = [cell for case in SOUND for cell in found(run[0], id=case)]
+    cells = [cell for case in SOUND + ADDED for cell in found(run[0], id=case)]
     assert [cell for cell in cells if cell["status"] in ("wrong", "error")] == []
     passed = [cell for cell in cells if cell["status"] == "pass"]
-    assert {cell["case"]["id"] for cell in passed} == set(SOUND)
+    assert {cell["case"]["id"] for cell in passed} == {*SOUND, *ADDED}
     assert {cell["reader"] for cell in passed if cell["store"] == "s3"} == set(READERS)
     assert {cell["writer"] for cell in passed} == {*READERS, "chaos", "chaos@1"}
 
@@ -142,3 +151,16 @@ def test_the_two_known_faults_fall_out_of_the_general_cases(user):
             assert cell["case"].items() >= kind.items()
             assert re.fullmatch(r"at \(.*\): expected \S+, read \S+", cell["detail"])
             assert found(printed, writer=writers[fixed], id=cell["case"]["id"])[0]["status"] == "pass"
+
+
+def test_the_narrowing_filter_and_the_misaligned_dask_write_fall_out_of_the_general_cases(user):
+    narrowing, misaligned = "v3-int32-2d-delta_narrow", "v3-float32-2d-by_dask-blocks_misaligned"
+    assert {cases.parse(narrowing), cases.parse(misaligned)} <= set(cases.listed())
+    names = ["--writers", ZARR, "--readers", "2025-08-01,2025-09-01"]  # numcodecs 0.16.1 and 0.16.2
+    printed = json.loads(
+        user.chunkmark("conform", *names, "--case", f"{narrowing},{misaligned}", "--json").stdout
+    )
+    broken, fixed = found(printed, id=narrowing)
+    assert (broken["status"], broken["cause"]["id"], fixed["status"]) == ("error", "narrowing-filter", "pass")
+    raced = {(cell["status"], cell["side"], cell["cause"]["id"]) for cell in found(printed, id=misaligned)}
+    assert raced == {("wrong", "writer", "dask-creates-other-chunks")}

@@ -6,7 +6,7 @@ from itertools import product
 import pytest
 from conftest import contents
 
-from chunkmark.conformance import cases, implementations, recording, todo
+from chunkmark.conformance import cases, implementations, recording
 from chunkmark.conformance.implementations import Implementation
 from chunkmark.errors import InputError
 from chunkmark.model.conformance.cells import CaseOutcome, PairRun, Participant
@@ -110,7 +110,7 @@ def test_links_and_other_files_are_refused(tmp_path):
 def test_only_what_is_lacking_is_recorded_and_a_stack_that_does_not_install_loses_nothing(
     tmp_path, monkeypatch
 ):
-    workspace, required = Workspace(tmp_path), cases.select(priorities=["P0"])
+    workspace, required = Workspace(tmp_path), recording.cases_of("months")
     lacking = [("2025-01-01", "2024-12-01"), ("2024-01-01", "2024-12-01")]
     months = list(map(str, dates.months(dates.FIRST, dates.today())))
     passing = dict.fromkeys(required, PASS)
@@ -132,7 +132,8 @@ def test_only_what_is_lacking_is_recorded_and_a_stack_that_does_not_install_lose
         "2025-01-01 (zarr 2.18.4)",
         "2024-12-01 (zarr 2.18.3)",
     )
-    assert [added.outcomes[case].status == "pass" for case in required] == [c.format == 2 for c in required]
+    basic = [case for case in required if not case.added]
+    assert [added.outcomes[case].status == "pass" for case in basic] == [case.format == 2 for case in basic]
 
     records.add(records.folder(workspace), "months", [run(*lacking[1], passing)])
     said = []
@@ -167,29 +168,20 @@ def test_each_stable_release_is_a_writer_once():
     assert plan.problems == ["zarr==3.0.1: cannot be installed"]
     had = [run(*pair, {PLAIN: PASS}) for pair in pairs[:-1]]
     assert [(w.name, r.name) for batch in plan.releases(had) for w, r in batch] == pairs[-1:]
-    assert recording.covering(had, [PLAIN, GZIP]) == []
+    assert recording.complete(had, [PLAIN, GZIP]) == []
 
 
-def test_a_failure_is_put_down_to_the_side_that_fails_with_the_others():
-    def outcomes(writer, reader):
-        lacks = CaseOutcome("unsupported", "read", "lacks big")
-        return {
-            GZIP: WRONG if writer == "a" and reader != "a" else PASS,  # like the fault in column order
-            PLAIN: WRONG if reader == "b" else PASS,
-            BIG: lacks if reader == "b" else PASS,
-        }
+def test_runs_are_joined_only_if_they_are_of_the_same_releases():
+    first, later = run("a", "b", {PLAIN: WRONG}), run("a", "b", {GZIP: PASS}, date(2026, 12, 2))
+    for versions, joined in [({"a": "1.0", "dask": "2"}, {PLAIN: WRONG}), ({"a": "1.1"}, {})]:
+        changed = replace(later, writer=Participant("a", "a", versions))
+        assert [one.outcomes for one in records.newest([first, changed])] == [joined | {GZIP: PASS}]
 
-    runs = [run(writer, reader, outcomes(writer, reader)) for writer, reader in product("abc", "abc")]
-    told = {
-        name: [(i.status, i.role, i.first.case) for i in items] for name, items in todo.lists(runs).items()
-    }
-    assert told == {
-        "a": [("wrong", "write", GZIP)],
-        "b": [("wrong", "read", PLAIN), ("unsupported", "read", BIG)],
-    }
-    alone = run("a", "b", {PLAIN: WRONG})
-    assert todo.lists([alone]).keys() == {"a", "b"}
-    assert todo.lists([replace(alone, writer=party("chaos"))]).keys() == {"b"}
+
+def test_a_side_and_a_smallest_case_are_kept(tmp_path):
+    runs = [run("a", "b", {BIG: WRONG._replace(side="reader", smallest=PLAIN.id), PLAIN: WRONG})]
+    records.add(tmp_path, "matrix", runs)
+    assert records.read(tmp_path, "matrix") == runs
 
 
 def test_records_hold_no_json_file_for_asv_to_warn_of(tmp_path):

@@ -10,13 +10,24 @@ import click
 from click.core import ParameterSource
 
 from chunkmark.cli import options, terminal
-from chunkmark.conformance import cases, diagnosis, equivalence, implementations, matrix, recording, report, stores
+from chunkmark.conformance import (
+    baseline,
+    cases,
+    diagnosis,
+    equivalence,
+    implementations,
+    matrix,
+    recording,
+    report,
+    stores,
+)
 from chunkmark.conformance.implementations import Implementations
 from chunkmark.errors import ChunkmarkError, InputError
 from chunkmark.model.conformance.cells import PairRun
 from chunkmark.results import records
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.system.files import write_whole
 from chunkmark.workspace import Workspace
 
 _STORE = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -55,6 +66,21 @@ def _listing(flag: str, metavar: str, text: str) -> Callable[[options.Command], 
 )
 @click.option("--check", is_flag=True, help="Exit with status 1 if a cell is wrong.")
 @click.option("--strict", is_flag=True, help="Exit with status 1 if a cell is wrong or an error.")
+@click.option(
+    "--baseline",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Check, but accept the failures that this file lists.",
+)
+@click.option(
+    "--write-baseline",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="List this run's failures in a file, for --baseline.",
+)
+@click.option(
+    "--safe", is_flag=True, help="Print which settings are safe for each writer with all the readers."
+)
 @click.option("--json", is_flag=True, help="Print JSON.")
 @click.option("--list", is_flag=True, help="Print the cases, and run none.")
 @click.option("--equivalent", type=_STORE, nargs=2, metavar="DIR DIR", help="Compare two stores.")
@@ -74,7 +100,7 @@ def conform(context: click.Context, /, **given: Any) -> None:
     mode = next((name for name in _MODES if name in used), None)
     for name in used:
         if mode and name not in (mode, *_MODES[mode]):
-            raise InputError(f"--{name} does not go with --{mode}.")
+            raise InputError(f"--{name.replace('_', '-')} does not go with --{mode}.")
         if not mode and name in _MODES["record"]:
             raise InputError(f"--{name} needs --record.")
     {"record": _record, "equivalent": _equivalent, "list": _list, None: _run}[mode](context.obj, given)
@@ -113,6 +139,7 @@ def _run(workspace: Workspace, given: dict[str, Any]) -> None:
     chosen, keep = cases.select(given["case"], given["priority"]), given["keep"]
     if keep and keep.exists() and (keep.is_file() or any(keep.iterdir())):
         raise InputError(f"{keep} is in use: give --keep a new or empty folder.")
+    accepted = baseline.read(given["baseline"]) if given["baseline"] else set()
     with terminal.display() as display:
         snapshots = Snapshots(workspace)
         named = Implementations(Stacks(snapshots, display.say), given["adapter"])
@@ -121,11 +148,27 @@ def _run(workspace: Workspace, given: dict[str, Any]) -> None:
         with stores.opened(snapshots, chosen) as places:
             running = matrix.Matrix(places, display.step, given["timeout"], keep)
             runs = diagnosis.with_sides(running.all(pairs, chosen), running, named.referee())
-    if runs:
+            runs = diagnosis.with_smallest(runs, running, pairs)
+    if runs and given["safe"]:
+        click.echo(report.safe_settings_as_json(runs) if given["json"] else report.safe_settings(runs))
+    elif runs:
         click.echo(report.as_json(runs) if given["json"] else report.text(runs))
     if running.broken:
         raise ChunkmarkError("; ".join(map(str, running.broken.values())))
-    _check(runs, given)
+    if given["write_baseline"]:
+        write_whole(given["write_baseline"], baseline.text(runs))
+    if given["baseline"]:
+        _check_against(runs, accepted, strict=given["strict"])
+    else:
+        _check(runs, given)
+
+
+def _check_against(runs: Sequence[PairRun], accepted: set[baseline.Entry], *, strict: bool) -> None:
+    if mended := baseline.mended(runs, accepted):
+        terminal.say(f"failures in the baseline that now pass: {len(mended)}; --write-baseline drops them.")
+    if new := [cell for cell in baseline.new(runs, accepted) if strict or cell.outcome.status == "wrong"]:
+        click.echo(report.new_failures(new), err=True)
+        raise ChunkmarkError(f"failed cells that the baseline does not list: {len(new)}.")
 
 
 def _check(runs: Sequence[PairRun], given: dict[str, Any]) -> None:

@@ -69,7 +69,11 @@ def additions(existing: Iterable[Case]) -> list[Case]:
     count = len(found)
     for (rank, priority), zarr_format in product(enumerate(PRIORITIES), AXES["format"]):
         options = up_to(rank, zarr_format)
-        earlier = (case for case in found if case.priority <= priority and case.format == zarr_format and not case.added)
+        earlier = (
+            case
+            for case in found
+            if case.priority <= priority and case.format == zarr_format and not case.added
+        )
         lacking = uncovered(earlier, options)
         while lacking:
             climbs = [_climb(lacking[0], set(lacking), options, rng) for _ in range(_STARTS)]

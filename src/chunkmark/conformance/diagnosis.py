@@ -1,6 +1,5 @@
 """Finding out more about failed cells: whose fault each is, and which of its case's choices it needs."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -14,12 +13,6 @@ from chunkmark.model.conformance.axes import AXES
 from chunkmark.model.conformance.case import Case
 from chunkmark.model.conformance.cells import CaseOutcome, MatrixCell, PairRun, Side, cells
 from chunkmark.runner.worker import GuestError
-
-
-def symptom(outcome: CaseOutcome) -> tuple[str, str, str]:
-    """What two failures must share to count as the same. Positions, sizes and values may differ."""
-    message = "" if outcome.status == "wrong" else re.sub(r"\d+", "0", outcome.detail)[:100]
-    return outcome.status, outcome.stage, message
 
 
 def shrink(case: Case, still_fails: Callable[[Case], bool]) -> Case:
@@ -82,10 +75,10 @@ def with_smallest(runs: Sequence[PairRun], matrix: Matrix, pairs: Iterable[Write
             if causes.of(cell) or cell.outcome.detail.startswith("timed out"):
                 return cell.outcome
             # One writer's fault is the same with every reader, and one reader's with every writer.
-            wanted = symptom(cell.outcome)
+            wanted = cell.outcome.symptom
             if (key := (cell.case, wanted, cell.side, *(one.name for one in cell.suspects))) not in smallest:
                 outcome = partial(tried, cell.writer.name, cell.reader.name)
-                smallest[key] = shrink(cell.case, lambda case: symptom(outcome(case)) == wanted).id
+                smallest[key] = shrink(cell.case, lambda case: outcome(case).symptom == wanted).id
             return cell.outcome._replace(smallest=smallest[key])
 
         with suppress(StartError):

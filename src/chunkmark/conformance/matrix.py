@@ -117,7 +117,9 @@ class Matrix:
         self.step(f"writing with {writer.name}")
         try:
             with self.started(writer) as running:
-                output = _WriterOutput(running.party, {case: self._write_one(running, case) for case in cases})
+                output = _WriterOutput(
+                    running.party, {case: self._write_one(running, case) for case in cases}
+                )
         except StartError as error:
             self.broken[writer.name] = error
             return None

@@ -44,7 +44,10 @@ def shape(case: Case) -> list[int]:
 
 
 def first_shape(case: Case) -> list[int]:
-    """The shape that the array is created with. A resize changes the first dimension, to or from mid-chunk."""
+    """The shape that the array is created with.
+
+    A resize changes the first dimension, to or from mid-chunk.
+    """
     lengths = shape(case)
     if direction := {"grow": -1, "append": -1, "shrink": 1}.get(case.resize):
         lengths[0] += direction * (GRIDS[case.dims].chunk[0] + 1)
@@ -155,7 +158,9 @@ def _sharded(codecs: list[dict[str, Any]], chunk: tuple[int, ...], location: str
 
 def _data_type(dtype: str) -> str | dict[str, Any]:
     if dtype == "struct":
-        return _named("struct", fields=[{"name": name, "data_type": one} for name, one in values.FIELDS.items()])
+        return _named(
+            "struct", fields=[{"name": name, "data_type": one} for name, one in values.FIELDS.items()]
+        )
     if dtype in values.TIME_UNITS:
         return _named(f"numpy.{dtype}", unit=values.TIME_UNITS[dtype], scale_factor=1)
     if dtype == "utf32":

@@ -58,7 +58,9 @@ def record(
                 for ended in _diagnosed(matrix, pairs, some, named.referee(), shrinking=part == "matrix"):
                     records.add(folder, part, ended)
                     done.runs[part] += ended
-                done.problems.extend(str(one) for one in matrix.broken.values() if str(one) not in done.problems)
+                done.problems.extend(
+                    str(one) for one in matrix.broken.values() if str(one) not in done.problems
+                )
     return done
 
 
@@ -79,24 +81,36 @@ def _jobs(
     batches: Iterable[Sequence[WriterReader]], had: Iterable[PairRun], chosen: Sequence[Case]
 ) -> Iterator[tuple[list[WriterReader], Sequence[Case]]]:
     """Split each batch by the cases that its pairs lack. A pair with a new release in it lacks them all."""
-    known = {(run.writer.name, run.writer.release, run.reader.name, run.reader.release): run for run in records.newest(had)}
+    known = {
+        (run.writer.name, run.writer.release, run.reader.name, run.reader.release): run
+        for run in records.newest(had)
+    }
     for batch in batches:
         by_cases: dict[tuple[Case, ...], list[WriterReader]] = defaultdict(list)
         for writer, reader in batch:
             run = known.get((writer.name, writer.release, reader.name, reader.release))
-            by_cases[tuple(case for case in chosen if not (run and case in run.outcomes))].append((writer, reader))
+            by_cases[tuple(case for case in chosen if not (run and case in run.outcomes))].append(
+                (writer, reader)
+            )
         yield from ((pairs, some) for some, pairs in by_cases.items())
 
 
 def _diagnosed(
-    matrix: Matrix, pairs: Sequence[WriterReader], chosen: Sequence[Case], referee: Implementation, *, shrinking: bool
+    matrix: Matrix,
+    pairs: Sequence[WriterReader],
+    chosen: Sequence[Case],
+    referee: Implementation,
+    *,
+    shrinking: bool,
 ) -> Iterator[list[PairRun]]:
     """The runs, in portions to be saved.
 
     Only the matrix is shrunk, since that keeps the adapters of all failing pairs running at once.
     """
     if shrinking:
-        yield diagnosis.with_smallest(diagnosis.with_sides(matrix.all(pairs, chosen), matrix, referee), matrix, pairs)
+        yield diagnosis.with_smallest(
+            diagnosis.with_sides(matrix.all(pairs, chosen), matrix, referee), matrix, pairs
+        )
         return
     for portion in _portions(matrix.run(pairs, chosen)):
         yield diagnosis.with_sides(portion, matrix, referee)

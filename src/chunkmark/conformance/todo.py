@@ -1,82 +1,105 @@
-"""Each implementation's to-do list.
+"""Grouping the cells that did not pass by their cause, and each implementation's to-do list.
 
-A failed read may be the fault of the writer or of the reader, so two shares are compared: that of the other
-readers which fail on this store, and that of the other writers' stores of this case on which this reader
-fails. The writer is blamed if the first share is larger, the reader if the second is, and both if they are
-equal. `chaos` follows the specifications, so a failure to read it is always the reader's. The rule has a
-limit: an implementation that is right where all the others are wrong gets the blame.
+Cells with a known cause are grouped by it. The others are grouped by the case that they shrank to, and by
+their message.
 """
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from chunkmark.model.conformance.case import Case
-from chunkmark.model.conformance.cells import STATUSES, CaseStatus, MatrixCell, PairRun, Stage, cells
+from chunkmark.conformance import causes
+from chunkmark.conformance.causes import Cause
+from chunkmark.model.conformance.cells import STATUSES, CaseStatus, MatrixCell, PairRun, Side, cells
+
+UNDECIDED = ""  # the name of the list of failures that are not known to be one side's
 
 
 @dataclass(frozen=True)
 class TodoItem:
-    """Cells that seem to have one cause."""
+    """Cells that have one cause."""
 
-    role: Stage
-    status: CaseStatus
-    cells: Sequence[MatrixCell]  # one for each case, the most urgent first
+    side: Side
+    cause: Cause | None
+    cells: Sequence[MatrixCell]  # one for each case; wrong values first, and then the most urgent
 
     @property
     def first(self) -> MatrixCell:
         return self.cells[0]
 
     @property
-    def summary(self) -> str:
-        count, doing = len(self.cells), "writing" if self.role == "write" else "reading"
-        words = [cell.case.id.split("-") for cell in self.cells]
-        shared = [word for word in words[0] if all(word in others for others in words)]
-        alike = (
-            f", all {' and '.join(shared)}" if shared and count > 1 and self.status != "unsupported" else ""
+    def status(self) -> CaseStatus:
+        return self.first.outcome.status
+
+    @property
+    def priority(self) -> str:
+        return min(cell.case.priority for cell in self.cells)
+
+    @property
+    def count(self) -> str:
+        return f"{len(self.cells)} case{'s' * (len(self.cells) > 1)}"
+
+    @property
+    def text(self) -> str:
+        """What goes wrong, in a sentence."""
+        if self.cause:
+            return f"{self.cause.where}: {self.cause.text}"
+        doing = {"writer": "in writing", "reader": "in reading", "undecided": "on an undecided side"}[
+            self.side
+        ]
+        if self.status == "unsupported":
+            return f"{self.first.outcome.detail}, {doing}"
+        smallest = self.first.outcome.smallest
+        return f"An unknown cause, {doing}." + (
+            f" The simplest case that fails is {smallest}." if smallest else ""
         )
-        return f"{doing} {count} case{'s' * (count > 1)}{alike}"
+
+    @property
+    def command(self) -> str:
+        """The command that repeats the first cell, with its shrunk case if it has one."""
+        first = self.first
+        return first.command.removesuffix(first.case.id) + (first.outcome.smallest or first.case.id)
+
+
+def side_of(cell: MatrixCell, cause: Cause | None) -> Side:
+    """Where the stored bytes decide nothing, a failure to read `chaos` is the reader's: it keeps
+    the rules.
+    """
+    if cause:
+        return cause.side
+    is_readers = cell.outcome.status == "unsupported" or "chaos" in cell.writer.versions
+    return "reader" if cell.side == "undecided" and is_readers else cell.side
+
+
+def grouped(some: Iterable[MatrixCell]) -> list[TodoItem]:
+    """The items for these cells: wrong values, errors and what is unsupported, each in order of priority."""
+    groups: dict[tuple[Side, object], list[MatrixCell]] = defaultdict(list)
+    found: dict[tuple[Side, object], Cause | None] = {}
+    for cell in some:
+        if cell.outcome.status != "pass":
+            cause, outcome = causes.of(cell), cell.outcome
+            unknown = (outcome.symptom, outcome.smallest) if outcome.failed else outcome
+            key = (side_of(cell, cause), cause.id if cause else unknown)
+            found[key] = cause
+            groups[key].append(cell)
+    items = [TodoItem(key[0], found[key], _one_for_each_case(members)) for key, members in groups.items()]
+    return sorted(items, key=lambda item: (STATUSES.index(item.status), item.priority))
+
+
+def _one_for_each_case(some: Iterable[MatrixCell]) -> list[MatrixCell]:
+    first = {}
+    for cell in sorted(some, key=lambda cell: (cell.outcome.status != "wrong", cell.case.urgency)):
+        if cell.case not in first:
+            first[cell.case] = cell
+    return list(first.values())
 
 
 def lists(runs: Iterable[PairRun]) -> dict[str, list[TodoItem]]:
-    """The to-do list of each implementation, by its name. Each list is in order of priority."""
-    by_case: dict[Case, list[MatrixCell]] = defaultdict(list)
+    """The to-do list of each implementation, by its name, and that of the `UNDECIDED` failures."""
+    owned: dict[str, list[MatrixCell]] = defaultdict(list)
     for cell in cells(runs):
-        by_case[cell.case].append(cell)
-    groups: dict[tuple[str, Stage, CaseStatus, str], dict[Case, MatrixCell]] = defaultdict(dict)
-    for case in sorted(by_case, key=lambda case: case.urgency):
-        for cell, role in _blamed(by_case[case]):
-            name, (status, _, detail) = (cell.writer if role == "write" else cell.reader).name, cell.outcome
-            kind = str(case.format) if status == "wrong" else re.sub(r"\d+", "0", detail)[:100]
-            groups[name, role, status, detail if status == "unsupported" else kind].setdefault(case, cell)
-    found: dict[str, list[TodoItem]] = defaultdict(list)
-    for (name, role, status, _), members in groups.items():
-        found[name].append(TodoItem(role, status, list(members.values())))
-    for items in found.values():
-        items.sort(key=lambda item: (item.first.case.priority, STATUSES.index(item.status)))
-    return dict(found)
-
-
-def _blamed(of_case: Sequence[MatrixCell]) -> Iterator[tuple[MatrixCell, Stage]]:
-    """Each failed or unsupported cell of one case, with the side that is blamed for it."""
-    tried = [
-        cell for cell in of_case if cell.outcome.stage == "read" and cell.outcome.status != "unsupported"
-    ]
-    for cell in of_case:
-        if cell.outcome.stage == "write" or cell.outcome.status == "unsupported":
-            yield cell, cell.outcome.stage
-        elif cell.outcome.failed:
-            others = [one for one in tried if one is not cell]
-            of_store = _failing([one for one in others if one.writer.name == cell.writer.name])
-            of_reader = _failing([one for one in others if one.reader.name == cell.reader.name])
-            is_chaos = "chaos" in cell.writer.versions
-            if of_store >= of_reader and not is_chaos:
-                yield cell, "write"
-            if of_reader >= of_store or is_chaos:
-                yield cell, "read"
-
-
-def _failing(some: Sequence[MatrixCell]) -> float:
-    """The share of these cells that failed, or one half if there are none."""
-    return sum(cell.outcome.failed for cell in some) / len(some) if some else 0.5
+        if cell.outcome.status != "pass":
+            either = cell.writer.name if cell.writer.name == cell.reader.name else UNDECIDED
+            owners = {"writer": cell.writer.name, "reader": cell.reader.name, "undecided": either}
+            owned[owners[side_of(cell, causes.of(cell))]].append(cell)
+    return {name: grouped(some) for name, some in owned.items()}

@@ -31,7 +31,9 @@ _NON_FINITE = {"nan": math.nan, "inf": math.inf, "neginf": -math.inf}
 
 def size(dtype: str) -> int:
     """The number of bytes in one element, or 1 for strings of variable length."""
-    return struct.calcsize(f"<{CODES[dtype]}") if dtype in CODES else 4 * UTF32_LENGTH if dtype == "utf32" else 1
+    return (
+        struct.calcsize(f"<{CODES[dtype]}") if dtype in CODES else 4 * UTF32_LENGTH if dtype == "utf32" else 1
+    )
 
 
 def element(case: Case, number: int) -> Any:
@@ -49,7 +51,9 @@ def element(case: Case, number: int) -> Any:
     if case.cf != "none" and count % 5 == 0:
         return math.nan
     if _is_scaled(case) or case.filter == "bitround":
-        return count + (2 * (count % 4) + 1) / 8  # odd eighths are exact in a float32, and leave something to round
+        return (
+            count + (2 * (count % 4) + 1) / 8
+        )  # odd eighths are exact in a float32, and leave something to round
     if case.dtype == "struct":
         return count, -count - 0.5
     if case.dtype == "bytes":

@@ -140,7 +140,9 @@ class Chaos:
 
     def _format_2(self, values: Any) -> bytes:
         dtype = self._metadata["dtype"]
-        flat = values.ravel(self._metadata["order"]).astype(dtype if isinstance(dtype, str) else [*map(tuple, dtype)])
+        flat = values.ravel(self._metadata["order"]).astype(
+            dtype if isinstance(dtype, str) else [*map(tuple, dtype)]
+        )
         content = _texts(flat) if flat.dtype.kind == "O" else flat.tobytes()
         if protocol.choice(self._request, "filter"):
             content = _filtered(flat, self._metadata["filters"][0]).tobytes()

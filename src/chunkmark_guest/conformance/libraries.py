@@ -33,7 +33,9 @@ def _dask_takes_chunks() -> bool:
 
 def lacks_in_writing() -> list[Rule]:
     absent = [name for name in _USES if not find_spec(name)]
-    rules: list[Rule] = [{"write_api": _USES[name], "why": f"{name}, which is not in the stack"} for name in absent]
+    rules: list[Rule] = [
+        {"write_api": _USES[name], "why": f"{name}, which is not in the stack"} for name in absent
+    ]
     if "dask" not in absent and not _dask_takes_chunks():
         why = "a way to give Dask's to_zarr other chunks than the blocks"
         rules.append({"write_api": ["dask"], "blocks": ["inner", "misaligned"], "why": why})
@@ -89,7 +91,7 @@ def write_with_xarray(request: Request, store: Any, options: dict[str, Any]) -> 
     import xarray
 
     api, path, names = request["case"]["write_api"], request["path"], request["dimension_names"]
-    encoding = {name: options[name] for name in ("chunks", "compressor", "compressors") if name in options}
+    encoding = {name: v for name, v in options.items() if name in ("chunks", "compressor", "compressors")}
     if "shards" in options:
         encoding["shards"] = options["shards"]["shape"]
     versioned = {"zarr_format": options["zarr_format"]} if "zarr_format" in options else {}

@@ -109,7 +109,9 @@ def _chunk_3(content: bytes, codecs: list[Any], shape: list[int], dtype: Any, fi
     (name, settings), rest = _named(codecs[0]), codecs[1:]
     if name == "transpose":
         order = settings["order"]
-        return _chunk_3(content, rest, [shape[axis] for axis in order], dtype, fill).transpose(np.argsort(order))
+        return _chunk_3(content, rest, [shape[axis] for axis in order], dtype, fill).transpose(
+            np.argsort(order)
+        )
     if name.startswith("numcodecs."):
         stored = _chunk_3(content, rest, shape, np.dtype(settings.get("astype", dtype)), fill)
         codec = numcodecs.get_codec({**settings, "id": name.removeprefix("numcodecs.")})
@@ -117,7 +119,11 @@ def _chunk_3(content: bytes, codecs: list[Any], shape: list[int], dtype: Any, fi
     for codec in reversed(rest):
         content = _decompressed(content, *_named(codec))
     if name == "bytes":
-        return np.frombuffer(content, dtype.newbyteorder(settings.get("endian", "="))).reshape(shape).astype(dtype)
+        return (
+            np.frombuffer(content, dtype.newbyteorder(settings.get("endian", "=")))
+            .reshape(shape)
+            .astype(dtype)
+        )
     if name == "sharding_indexed":
         return _shard(content, settings, shape, dtype, fill)
     return numcodecs.get_codec({"id": name}).decode(content).reshape(shape)
@@ -128,7 +134,11 @@ def _decompressed(content: bytes, name: str, settings: dict[str, Any]) -> bytes:
         if struct.pack("<I", google_crc32c.value(content[:-4])) != content[-4:]:
             raise InvalidError("a checksum is wrong")
         return content[:-4]
-    config = {"id": "shuffle", "elementsize": settings["elementsize"]} if name == "numcodecs.shuffle" else {"id": name}
+    config = (
+        {"id": "shuffle", "elementsize": settings["elementsize"]}
+        if name == "numcodecs.shuffle"
+        else {"id": name}
+    )
     return bytes(numcodecs.get_codec(config).decode(content))
 
 
@@ -152,7 +162,9 @@ def _shard(content: bytes, settings: dict[str, Any], shape: list[int], dtype: An
     for at in np.ndindex(*counts):
         start, length = map(int, index[at])
         if start != _ABSENT:
-            values[_place(at, inner)] = _chunk_3(content[start : start + length], settings["codecs"], inner, dtype, fill)
+            values[_place(at, inner)] = _chunk_3(
+                content[start : start + length], settings["codecs"], inner, dtype, fill
+            )
     return values
 
 
@@ -161,17 +173,27 @@ def _values(request: Request, array: dict[str, Any]) -> Any:
     dtype = _dtype(array["dtype" if is_2 else "data_type"])
     fill = None if array["fill_value"] is None else _fill(array["fill_value"], dtype)
     if request["case"]["dtype"] == "bytes":
-        fill = base64.b64decode(fill)
+        fill = base64.b64decode(fill or "")
     if is_2:
         chunk, prefix, separator = array["chunks"], [], array.get("dimension_separator", ".")
     else:
-        chunk, (name, keys) = array["chunk_grid"]["configuration"]["chunk_shape"], _named(array["chunk_key_encoding"])
-        prefix, separator = ["c"] * (name == "default"), keys.get("separator", "/" if name == "default" else ".")
+        chunk, (name, keys) = (
+            array["chunk_grid"]["configuration"]["chunk_shape"],
+            _named(array["chunk_key_encoding"]),
+        )
+        prefix, separator = (
+            ["c"] * (name == "default"),
+            keys.get("separator", "/" if name == "default" else "."),
+        )
     counts = [math.ceil(length / side) for length, side in zip(array["shape"], chunk, strict=True)]
     values = _filled([count * side for count, side in zip(counts, chunk, strict=True)], dtype, fill)
     for at in np.ndindex(*counts):
         if content := _get(request, request["path"], separator.join([*prefix, *map(str, at)]) or "0"):
-            part = _chunk_2(content, array, dtype) if is_2 else _chunk_3(content, array["codecs"], chunk, dtype, fill)
+            part = (
+                _chunk_2(content, array, dtype)
+                if is_2
+                else _chunk_3(content, array["codecs"], chunk, dtype, fill)
+            )
             values[_place(at, chunk)] = part
     return values[(*map(slice, array["shape"]), ...)]
 
@@ -188,7 +210,9 @@ def read(request: Request) -> dict[str, Any]:
         "shape": values.shape,
         "attributes": array.get("attributes", {}),
         "groups": groups,
-        "reads": [protocol.block(values[(*protocol.slices(where), ...)], request) for where in request["selections"]],
+        "reads": [
+            protocol.block(values[(*protocol.slices(where), ...)], request) for where in request["selections"]
+        ],
     }
 
 

@@ -96,12 +96,17 @@ def read(request: Request) -> dict[str, Any]:
         "shape": array.shape[:-1] if array.dtype == tensorstore.byte else array.shape,
         "attributes": array.spec().to_json()["metadata"].get("attributes", {}),
         "groups": {},
-        "reads": [protocol.block(_values(array[protocol.slices(where)]), request) for where in request["selections"]],
+        "reads": [
+            protocol.block(_values(array[protocol.slices(where)]), request) for where in request["selections"]
+        ],
     }
 
 
 def main() -> None:
-    lacks = {"write": _LACKS + _LACKS_IN_WRITING, "read": [*_LACKS, protocol.lacking("read_api", "xarray and Dask")]}
+    lacks = {
+        "write": _LACKS + _LACKS_IN_WRITING,
+        "read": [*_LACKS, protocol.lacking("read_api", "xarray and Dask")],
+    }
     protocol.serve({"versions": protocol.versions("tensorstore", "numpy"), "lacks": lacks}, write, read)
 
 

@@ -43,7 +43,7 @@ def _options_2(request: Request) -> dict[str, Any]:
     compressor = metadata["compressor"] and numcodecs.get_codec(metadata["compressor"])
     dtype = str if request["case"]["dtype"] == "string" else metadata["dtype"]
     if request["case"]["dtype"] == "struct":
-        dtype = np.dtype(list(map(tuple, dtype)))
+        dtype = np.dtype(list(map(tuple, metadata["dtype"])))
     elif request["case"]["dtype"] == "bytes":
         dtype = object if RELEASE == (3, 0) else _variable_bytes()
     filters = metadata["filters"] and list(map(numcodecs.get_codec, metadata["filters"]))
@@ -117,7 +117,7 @@ class Zarr:
         options = _options_2(request) if request["case"]["format"] == 2 else _options_3(request)
         options |= {"shape": tuple(request["metadata"]["shape"]), "fill_value": protocol.fill_of(request)}
         if RELEASE < (3, 0) and request["case"]["dtype"] == "bytes":
-            options["fill_value"] = ""  # it would put bytes into its JSON as they are
+            options["fill_value"] = None  # it can put no bytes into its JSON, and no fill value is read
         api = protocol.choice(request, "write_api") or ""
         with self._opened(request, writing=True) as store:
             if api.startswith("xarray"):
@@ -157,7 +157,9 @@ class Zarr:
                 "shape": source.shape,
                 "attributes": dict(array.attrs),
                 "groups": {path: dict(group.attrs) for path, group in groups.items()},
-                "reads": [protocol.block(source[protocol.slices(where)], request) for where in request["selections"]],
+                "reads": [
+                    protocol.block(source[protocol.slices(where)], request) for where in request["selections"]
+                ],
             }
 
 

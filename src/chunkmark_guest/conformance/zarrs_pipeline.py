@@ -45,7 +45,10 @@ def main() -> None:
     zarr.config.set({"codec_pipeline.path": "zarrs.ZarrsCodecPipeline", "codec_pipeline.strict": True})
     declaration = {
         "versions": protocol.versions("zarrs", "zarr", "numpy", "obstore"),
-        "lacks": {"write": [*_LACKS, protocol.lacking("write_api", _UNCHECKED)], "read": _LACKS + _LACKS_IN_READING},
+        "lacks": {
+            "write": [*_LACKS, protocol.lacking("write_api", _UNCHECKED)],
+            "read": _LACKS + _LACKS_IN_READING,
+        },
     }
     adapter = zarr_python.Zarr(_store, _strict)
     protocol.serve(declaration, adapter.write, adapter.read)

@@ -71,7 +71,11 @@ PARALLEL_WRITES = ("dask", "dask_into", "xarray_dask")
 _WHOLE: dict[str, Collection[Value]] = {"input": ["C"], "write": ["whole", "none"], "read": ["whole"]}
 _NUMBERS = ["float32", "float64", "int32", "int16", "int64"]
 # Only these values pass through a filter unchanged, or changed in a way that a formula gives exactly.
-_FILTERED: dict[str, Collection[Value]] = {"values": ["plain"], "fill": ["zero", "value"], "dims": range(1, 6)}
+_FILTERED: dict[str, Collection[Value]] = {
+    "values": ["plain"],
+    "fill": ["zero", "value"],
+    "dims": range(1, 6),
+}
 # xarray and Dask are given a whole array and its chunks, shards and compressor. They choose the rest.
 _THROUGH_A_LIBRARY: dict[str, Collection[Value]] = {
     "dims": range(1, 6),

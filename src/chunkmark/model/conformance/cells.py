@@ -1,5 +1,6 @@
 """The outcomes of conformance testing. A cell of the matrix is one case, with one writer and one reader."""
 
+import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -27,6 +28,12 @@ class CaseOutcome(NamedTuple):
     def failed(self) -> bool:
         return self.status in ("wrong", "error")
 
+    @property
+    def symptom(self) -> tuple[str, str, str]:
+        """What two failures must share to count as the same. Positions, sizes and values may differ."""
+        message = "" if self.status == "wrong" else re.sub(r"\d+", "0", self.detail)[:100]
+        return self.status, self.stage, message
+
 
 @dataclass(frozen=True)
 class Participant:
@@ -40,6 +47,10 @@ class Participant:
     @property
     def release(self) -> str:
         return " ".join(next(iter(self.versions.items()), ()))
+
+    @property
+    def releases(self) -> str:
+        return ", ".join(f"{name} {version}" for name, version in self.versions.items())
 
     @property
     def title(self) -> str:
@@ -92,7 +103,6 @@ class MatrixCell(NamedTuple):
             "status": self.outcome.status,
             "stage": self.outcome.stage,
             "detail": self.outcome.detail,
-            **({"side": self.side} if self.outcome.failed else {}),
             **({"command": self.command} if self.outcome.failed else {}),
         }
 
