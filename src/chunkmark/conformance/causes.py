@@ -38,6 +38,7 @@ class Cause(BaseModel):
     releases: dict[str, _Releases]
     when: dict[str, tuple[Value, ...]]
     detail: re.Pattern[str] = re.compile("")
+    written_by: str = ""
     example: str
     reproducer: str = ""
 
@@ -59,6 +60,7 @@ class Cause(BaseModel):
         return (
             cell.outcome.status in self.statuses
             and cell.side in (self.side, "undecided")
+            and self.written_by in ("", *cell.writer.versions)
             and meets(cell.case, self.when)
             and bool(self.detail.search(cell.outcome.detail))
             and self._is_in(cell.writer if self.side == "writer" else cell.reader)

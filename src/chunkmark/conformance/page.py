@@ -30,7 +30,7 @@ _VIEWS = {
 
 def build(workspace: Workspace) -> None:
     kept = {part: records.read(records.folder(workspace), part) for part in records.PARTS}
-    matrix = records.newest(run for run in kept["matrix"] if run.day == kept["matrix"][-1].day)
+    matrix = [run for run in records.newest(kept["matrix"]) if run.day == kept["matrix"][-1].day]
     releases = records.newest(kept["releases"])
     releases.sort(key=lambda run: Version(run.writer.name.removeprefix("zarr==")), reverse=True)
     months = sorted(records.newest(kept["months"]), key=lambda run: (run.writer.name, run.reader.name))

@@ -52,7 +52,9 @@ def record(
         chosen, had = cases_of(part), runs if new else []
         lacking = {"matrix": plan.matrix, "releases": plan.releases, "months": plan.months}[part]
         batches = list(filter(None, lacking(complete(had, chosen))))
-        for pairs, some in _jobs(batches, [] if part == "matrix" else had, chosen):
+        if part == "matrix" and plan.matrix(records.newest(had)):  # a new release renews every pair
+            had = []
+        for pairs, some in _jobs(batches, had, chosen):
             with stores.opened(snapshots, some) as places:
                 matrix = Matrix(places, say)
                 for ended in _diagnosed(matrix, pairs, some, named.referee(), shrinking=part == "matrix"):
