@@ -88,10 +88,10 @@ def test_a_cell_has_an_address_and_gives_each_cause_once_with_its_command(browse
 
 def test_the_safe_settings_are_those_of_all_the_chosen_readers(browser, built):
     browser.open(built)
-    assert browser.texts("#safe-answer li code") == ["big"]
+    assert browser.texts("#safe-answer li code") == ["int32, with 1d, with big"]
     assert "order_f" in browser.texts("#safe-answer dd")
     browser.one("#safe-readers [value=tensorstore]").click()
-    assert browser.texts("#safe-answer li code") == ["big", "int32, with order_f"]
+    assert browser.texts("#safe-answer li code") == ["int32, with order_f", "int32, with 1d, with big"]
     assert "order_f" not in browser.texts("#safe-answer dd")
 
 

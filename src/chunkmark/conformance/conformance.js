@@ -37,7 +37,7 @@
 
   // A cell's address is #GRID/WRITER/READER.
   function showCell() {
-    const run = pair(...new URLSearchParams(`=${location.hash.slice(1).replaceAll("+", "%2B")}`).get("").split("/"));
+    const run = pair(...location.hash.slice(1).split("/"));
     if (!run) return dialog.close();
     const command = `chunkmark conform --writers ${run.writer.pinned} --readers ${run.reader.pinned} --case `;
     dialog.querySelector("h2").textContent = `Written by ${run.writer.title}, read by ${run.reader.title}`;

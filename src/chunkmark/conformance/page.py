@@ -8,8 +8,7 @@ from typing import Any
 from packaging.version import Version
 
 from chunkmark.conformance import causes, glossary, safety, todo
-from chunkmark.model.conformance import axes
-from chunkmark.model.conformance.axes import AXES
+from chunkmark.model.conformance.axes import AXES, Value
 from chunkmark.model.conformance.case import Case
 from chunkmark.model.conformance.cells import CaseOutcome, PairRun, Participant, cells, parties
 from chunkmark.render import pages
@@ -131,7 +130,7 @@ class _PageData:
             }
         )
 
-    def _advice(self, run: PairRun, zarr_format: axes.Value) -> dict[str, Any]:
+    def _advice(self, run: PairRun, zarr_format: Value) -> dict[str, Any]:
         hazards, safe = safety.advice([run], zarr_format)
         return {
             "format": zarr_format,

@@ -195,7 +195,7 @@ def newest(runs: Iterable[PairRun]) -> list[PairRun]:
     """
     found: dict[tuple[str, str], PairRun] = {}
     for run in runs:
-        old = found.get(key := (run.writer.name, run.reader.name))
+        old = found.pop(key := (run.writer.name, run.reader.name), None)
         if old and _is_same(old.writer, run.writer) and _is_same(old.reader, run.reader):
             run = replace(run, outcomes={**old.outcomes, **run.outcomes})
         found[key] = run
