@@ -91,7 +91,7 @@ def test_the_safe_settings_are_those_of_all_the_chosen_readers(browser, built):
     assert browser.texts("#safe-answer li code") == ["int32, with 1d, with big"]
     assert "order_f" in browser.texts("#safe-answer dd")
     browser.one("#safe-readers [value=tensorstore]").click()
-    assert browser.texts("#safe-answer li code") == ["int32, with order_f", "int32, with 1d, with big"]
+    assert browser.texts("#safe-answer li code") == ["int32, with 1d, with big", "int32, with order_f"]
     assert "order_f" not in browser.texts("#safe-answer dd")
 
 

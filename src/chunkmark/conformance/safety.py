@@ -68,7 +68,7 @@ def _hazards(run: PairRun, zarr_format: Value) -> Iterator[Hazard]:
             needs_of_all = _lacked([cell.case for cell in item.cells], tried) if tried else {}
             yield Hazard(item.status, needs_of_all, f"{party.release}: {item.text}.")
         else:
-            who = f"{run.writer.release} to {run.reader.release}"
+            who = f"{run.writer.release} to {party.release}" if item.side == "undecided" else party.release
             for case in (parse(cell.outcome.smallest or cell.case.id) for cell in item.cells):
                 yield Hazard(item.status, _shared([case]), f"{who}: {item.first.outcome.detail}")
 
