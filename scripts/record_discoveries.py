@@ -1,7 +1,8 @@
 """Record what `discover` finds in each zarr release, and in each month's xarray and Dask probes.
 
-It skips the pairs that `results/discoveries.jsonl` already has with as many probes, so the same command goes
-on after an interruption, adds new releases and months, or deepens the record with a larger --probes.
+It skips the pairs that `results/discoveries.jsonl` already has from as many of today's probes, so the same
+command goes on after an interruption, adds new releases and months, or deepens the record with a larger
+--probes.
 """
 
 import argparse
@@ -16,6 +17,7 @@ from packaging.version import Version
 
 from chunkmark.compare.candidates import IndexCandidates
 from chunkmark.discover.discovery import Settings, discover
+from chunkmark.discover.probe import GENERATOR
 from chunkmark.discover.sampler import LiveSampler
 from chunkmark.model.network import Network
 from chunkmark.results import discoveries
@@ -66,7 +68,9 @@ def main() -> None:
     else:
         pairs, settings = list(itertools.pairwise(months())), replace(settings, layers=["xarray", "dask"])
     done = {
-        (one.before, one.after) for one in discoveries.read(workspace.results) if one.probes >= given.probes
+        (one.before, one.after)
+        for one in discoveries.read(workspace.results)
+        if one.probes >= given.probes and one.generator == GENERATOR
     }
     # Counts do not mind other runs, so a workspace of its own keeps this from waiting for the checkout's.
     with (

@@ -9,7 +9,7 @@ from chunkmark.discover import culprits, investigation, wording
 from chunkmark.discover.geometry import geometry
 from chunkmark.discover.hits import FAILURES, Hit
 from chunkmark.discover.investigation import Cluster, Investigation
-from chunkmark.discover.probe import LAYERS, Probe, generate, probe_of
+from chunkmark.discover.probe import GENERATOR, LAYERS, Probe, generate, probe_of
 from chunkmark.discover.reproducer import reproducer
 from chunkmark.discover.sampler import Sampler, major
 from chunkmark.model.lock import Lock
@@ -54,6 +54,7 @@ def discover(
         after=after.name,
         probes=len(probes),
         seed=settings.seed,
+        generator=GENERATOR,
         layers=list(settings.layers),
         compared=clusters.compared,
         unexamined=len(clusters.unexamined),

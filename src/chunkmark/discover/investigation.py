@@ -25,6 +25,7 @@ _HALFWAY = (
     ("shards", ("whole",), "small"),
     ("scale", ("vast",), "sparse"),
     ("dimensions", (3, 4, 5), 2),
+    ("dimensions", (4, 5), 3),
     ("codec", ("blosc", "gzip", "crc32c"), "zstd"),
     ("selection", [one for one in AXES["selection"] if one not in ("whole", "scalar")], "scalar"),
 )

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Literal
 
 _GRID = ("store", "scale", "shards", "format", "dimensions", "chunking", "edges", "dtype")
-_ARRAY = (*_GRID, "codec", "filter", "order", "fill", "keys", "shard_index")
+_ARRAY = (*_GRID, "codec", "filter", "order", "fill", "keys", "shard_index", "permutation")
 _READ = (*_ARRAY, "stored")
 _WRITE = (*_ARRAY, "selection", "input", "empty_chunks")
 _METADATA = (*_ARRAY, "attributes")
@@ -133,9 +133,9 @@ OPERATIONS = {
     "append": _array(
         "Appending to an array",
         2.5,
-        _ARRAY,
-        "array.append(data)",
-        check="assert_equal(array[len(data) :], data)",
+        (*_ARRAY, "along"),
+        "array.append(data{axis_option})",
+        check="assert_equal(array[{appended}], data)",
         prepare=_STORED,
         scales=_DENSE,
         simpler=("write", "grow"),
@@ -145,7 +145,7 @@ OPERATIONS = {
     "grow": _array(
         "Growing an array",
         2.5,
-        _METADATA,
+        (*_METADATA, "along"),
         "array.resize({grown})",
         check=f"assert {_REOPEN}.shape == {{grown}}\nassert_equal(array[{{region}}], data)",
         prepare=_STORED,
@@ -156,7 +156,7 @@ OPERATIONS = {
     "shrink": _array(
         "Shrinking an array",
         2.5,
-        _METADATA,
+        (*_METADATA, "along"),
         "array.resize({shrunk})",
         check=f"assert {_REOPEN}.shape == {{shrunk}}\nassert_equal(array[{{corner}}], data[{{corner}}])",
         prepare=_STORED,

@@ -52,7 +52,14 @@ AXES: Mapping[str, Mapping[Any, float]] = {
     "coordinates": {"none": 40, "numbers": 30, "times": 30},
     "encoding": {"none": 60, "packed": 20, "masked": 20},
     "blocks": {"aligned": 60, "merged": 40},
+    "along": {"first": 50, "last": 50},
+    "permutation": {"reversed": 40, "rotated": 60},
 }
+# Raise this when a seed comes to give other probes, so that the recorded discoveries are known to be older.
+GENERATOR = 2
+# Each of these has a random stream of its own. Add any new axis here: the others then keep their values, and
+# most counts in the cache stay of use.
+_DRAWN_APART = ("along", "permutation")
 SIMPLEST = {axis: next(iter(values)) for axis, values in AXES.items()}
 
 ON_S3 = ("s3fs", "obstore")
@@ -92,6 +99,8 @@ class Probe:
     coordinates: str
     encoding: str
     blocks: str
+    along: str
+    permutation: str
 
     @property
     def does(self) -> Operation:
@@ -140,6 +149,8 @@ def _misfits(probe: Probe) -> list[str]:
         "dimensions": is_sparse and probe.operation == "shrink" and probe.chunking == "blocks",
         "chunking": probe.dimensions == 1,
         "order": probe.dimensions == 1,
+        "along": probe.dimensions == 1 or (is_sparse and probe.chunking != "columns"),
+        "permutation": probe.filter != "transpose" or probe.dimensions < 3,
         "fill": not is_number or (probe.fill == "nan" and probe.dtype not in FLOATS),
         "stored": not is_number,
         "input": (probe.input in ("cast", "fill") and not is_number)
@@ -159,8 +170,12 @@ def generate(seed: int, count: int, layers: Collection[str] = LAYERS) -> list[Pr
 
 def _stream(seed: int) -> Iterator[Probe]:
     draws, seen = random.Random(f"probes {seed}"), set()
+    apart = {axis: random.Random(f"{axis} {seed}") for axis in _DRAWN_APART}
     while True:
-        drawn = {axis: draws.choices(list(one), list(one.values()))[0] for axis, one in AXES.items()}
+        drawn = {
+            axis: apart.get(axis, draws).choices(list(one), list(one.values()))[0]
+            for axis, one in AXES.items()
+        }
         if (probe := probe_of(drawn)) not in seen:
             seen.add(probe)
             yield probe

@@ -193,7 +193,9 @@ def _array_options(probe: Probe, sizes: Geometry, major: int) -> str:
     codec = (_FORMAT_2_CODECS if probe.format == 2 else _FORMAT_3_CODECS).get(probe.codec, "None")
     options["compressor" if major == 2 else "compressors"] = codec
     if probe.filter == "transpose":
-        options["filters"] = f"[zarr.codecs.TransposeCodec(order={tuple(range(probe.dimensions))[::-1]})]"
+        axes = tuple(range(probe.dimensions))
+        order = axes[::-1] if probe.permutation == "reversed" else (*axes[1:], 0)
+        options["filters"] = f"[zarr.codecs.TransposeCodec(order={order})]"
     elif probe.filter == "delta":
         by_name = f'[{{"name": "numcodecs.delta", "configuration": {{"dtype": {_dtype(probe)}}}}}]'
         options["filters"] = f"[numcodecs.Delta({_dtype(probe)})]" if probe.format == 2 else by_name
@@ -233,6 +235,11 @@ def _array_words(probe: Probe, sizes: Geometry, major: int) -> dict[str, object]
     if major == 2 and probe.attributes == "many":
         filling += "\narray.attrs.update(attributes)"
     unit = sizes.shards or sizes.chunks
+    along = len(shape) - 1 if probe.along == "last" else 0
+
+    def with_length(lengths: Sequence[int], length: int) -> tuple[int, ...]:
+        return (*lengths[:along], length, *lengths[along + 1 :])
+
     is_one_value = probe.selection == "scalar" and probe.input != "fill"
     values = _INPUTS["scalar" if is_one_value else probe.input]
     return {
@@ -243,11 +250,13 @@ def _array_words(probe: Probe, sizes: Geometry, major: int) -> dict[str, object]
         "index": index,
         "numpy_index": numpy_index,
         "region": region,
-        "corner": _slices([1, *sizes.region[1:]]),
+        "corner": _slices(with_length(sizes.region, 1)),
         "shape": shape,
         "chunks": sizes.chunks,
-        "grown": (shape[0] + sizes.chunks[0], *shape[1:]),
-        "shrunk": (max(shape[0] - sizes.chunks[0], 1), *shape[1:]),
+        "grown": with_length(shape, shape[along] + sizes.chunks[along]),
+        "axis_option": f", axis={along}" if along else "",
+        "appended": f"..., {shape[-1]} :" if along else "len(data) :",
+        "shrunk": with_length(shape, max(shape[along] - sizes.chunks[along], 1)),
         "blocks": (unit[0] * 2, *unit[1:]) if probe.blocks == "merged" else unit,
         "info": "array.info" if major == 2 else "array.info_complete()",
         "format_option": "" if major == 2 else f"zarr_format={probe.format}",

@@ -68,6 +68,8 @@ _PHRASES: Mapping[str, str | Mapping[Any, str]] = {
     "coordinates": "{} as coordinates",
     "encoding": "{} by CF conventions",
     "blocks": "blocks of two chunks",
+    "along": "along the {} axis",
+    "permutation": "axes {}",
 }
 
 
