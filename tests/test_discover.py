@@ -131,6 +131,16 @@ def test_wrong_values_and_errors_rank_above_any_cost():
     assert changes[0].title == "Appending to an array (ragged edges)"
 
 
+def test_a_fault_that_raises_in_some_probes_and_gives_wrong_values_in_others_is_one_change():
+    def fault(probe):
+        if probe.permutation == "rotated":
+            return Reading("wrong" if probe.chunking == "blocks" else "error", message="ValueError: shapes")
+        return None
+
+    (change,) = found(fault).changes
+    assert (change.metric, change.needs["permutation"]) == ("values", "rotated")
+
+
 def test_a_feature_that_either_stack_lacks_is_no_change():
     for stacks in ((ZARR_2, OLD), (OLD, ZARR_2)):
         result = found(lambda probe: None, *stacks, probes=300)

@@ -30,7 +30,9 @@ class Hit:
     before: float = 0
     after: float = 0
     message: str = ""  # of a failure
-    moved: Collection[str] = ()  # every metric that moved in the same direction
+    moved: Collection[
+        str
+    ] = ()  # every metric that moved in the same direction; one fault often fails both ways
 
     @property
     def verdict(self) -> Literal["better", "worse"]:
@@ -55,9 +57,9 @@ def has_moved(metric: str, before: float, after: float) -> bool:
 def failure(probe: Probe, before: Reading, after: Reading) -> Hit | None:
     """A probe that used to work and now raises, or that now gives wrong values."""
     if after.status == "error" and before.status == "ok":
-        return Hit(probe, "error", message=after.message, moved=["error"])
+        return Hit(probe, "error", message=after.message, moved=FAILURES)
     if after.status == "wrong" and before.status in ("ok", "error"):
-        return Hit(probe, "values", message=after.message, moved=["values"])
+        return Hit(probe, "values", message=after.message, moved=FAILURES)
     return None
 
 
@@ -114,8 +116,8 @@ def is_explained(hit: Hit, change: Hit, conditions: Conditions) -> bool:
     """Whether a hit is taken for another case of a change. One that is far larger has a cause of its own."""
     if hit.verdict != change.verdict or not set(hit.moved) & {change.metric, *change.moved}:
         return False
-    if hit.metric in FAILURES:
-        return meets(hit.probe, conditions) or (hit.metric == "error" and _place(hit) == _place(change))
+    if hit.metric == "error" and _place(hit) == _place(change):
+        return True
     # Sizes only decide how clearly a cause shows, so they need not match.
     apart_from_size = {axis: one for axis, one in conditions.items() if axis not in ("scale", "dimensions")}
     return meets(hit.probe, apart_from_size or conditions) and hit.size <= 2 * change.size

@@ -88,7 +88,7 @@ class Investigation:
 
     def cluster(self, compared: Sequence[Probe], found: Sequence[Hit], most: int) -> Clusters:
         """The largest hits come first, except that counts come before CPU times, which are often noise."""
-        pending = sorted(found, key=lambda hit: (hit.metric == "cpu-time", -hit.size))
+        pending = sorted(found, key=lambda hit: (hit.metric == "cpu-time", hit.metric != "values", -hit.size))
         clusters: list[Cluster] = []
         unexamined = []
         attempts = dict.fromkeys(("better", "worse"), 0)
