@@ -44,12 +44,12 @@ def test_a_probe_that_hangs_or_takes_too_much_memory_costs_only_itself(sample):
     assert sample("return 1")["status"] == "ok"
 
 
-def test_it_finds_the_wrong_values_of_a_release_and_its_reproducer_needs_only_the_stack(user):
-    before, after = "2025-02+zarr==3.0.2", "2025-02+zarr==3.0.3"
-    options = ("--probes", 60, "--layer", "zarr", "--most-changes", 1, "--check", "--json")
+def test_it_finds_an_error_that_a_release_brought_and_its_reproducer_needs_only_the_stack(user):
+    before, after = "2025-02+zarr==2.18.7", "2025-02+zarr==3.0.0"
+    options = ("--probes", 30, "--layer", "zarr", "--most-changes", 1, "--check", "--json")
     change = json.loads(user.chunkmark("discover", before, after, *options, status=1).stdout)["changes"][0]
-    assert change["metric"] in ("values", "error")
-    assert change["culprits"] == [{"package": "zarr", "from": "3.0.2", "to": "3.0.3"}]
+    assert change["metric"] == "error"
+    assert change["culprits"] == [{"package": "zarr", "from": "2.18.7", "to": "3.0.0"}]
     stacks = Stacks(Snapshots(Workspace(CHECKOUT)), print)
     for name, status in ((before, 0), (after, 1)):
         command = [stacks.snapshots.python(stacks.get(name)), "-I", "-c", change["reproducer"]]

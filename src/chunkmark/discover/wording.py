@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from chunkmark.discover.hits import Conditions
-from chunkmark.discover.probe import Probe
+from chunkmark.discover.probe import SPARSE, Probe
 
 _SELECTIONS = {
     "whole": "all values",
@@ -84,5 +84,6 @@ def title(probe: Probe, needs: Conditions) -> str:
     details = ", ".join(filter(None, phrases))
     if probe.does.subject == "group":
         details = details.replace("many chunks", "many members")
-    action = probe.does.title.format(selection=_SELECTIONS[probe.selection])
+    is_corner = probe.selection == "whole" and probe.scale in SPARSE
+    action = probe.does.title.format(selection="four chunks" if is_corner else _SELECTIONS[probe.selection])
     return f"{action} ({details})" if details else action
