@@ -41,7 +41,7 @@ class StoredCounts(BaseModel):
         failed = {metric: reason for metric, reason in self.failed.items() if metric not in metrics}
         for metric in metrics:
             if found := outcome.values(metric):
-                values[metric] = found[0]
+                values[metric] = int(found[0]) if found[0] % 1 == 0 else found[0]
             elif reason := outcome.missing().get(metric):
                 # Instructions need a tool that this machine may lack and the next may have.
                 (failed if metric == "instructions" else missing)[metric] = reason

@@ -8,11 +8,12 @@ import os
 import signal
 import sys
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 
 import psutil
 
-_TRACKER_SECONDS = 30
+_TRACKER_SECONDS = 10
 
 
 class ProcessTree:
@@ -54,8 +55,10 @@ class ProcessTree:
         self.pause()  # a stopped process cannot start another, or leave an orphan that we have not seen
         members = set(self._members.values())
         trackers = set(filter(_is_resource_tracker, members))
-        _signal(members - trackers, signal.SIGKILL)
+        # The root is killed last, since the kernel hangs up on a group that loses it while a member is
+        # stopped.
         _signal(trackers, signal.SIGCONT)
+        _signal(sorted(members - trackers, key=lambda process: process.pid == self._root), signal.SIGKILL)
         deadline = time.monotonic() + _TRACKER_SECONDS
         while any(map(_is_alive, trackers)) and time.monotonic() < deadline:
             time.sleep(0.005)
@@ -77,7 +80,7 @@ def _is_alive(process: psutil.Process) -> bool:
     return False
 
 
-def _signal(processes: set[psutil.Process], number: int) -> None:
+def _signal(processes: Iterable[psutil.Process], number: int) -> None:
     for process in processes:
         with suppress(psutil.Error):
             process.send_signal(number)
