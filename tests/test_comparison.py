@@ -63,9 +63,9 @@ def test_the_budget_goes_to_the_workloads_that_look_changed():
         return 1.2 if zarr == 2 and name in changed else 1
 
     table = Table(cost, noise=0.04, calls=lambda name, zarr: 1000 * cost(name, zarr))
-    results = with_counts(table, tasks, seconds=5)
+    results = with_counts(table, tasks, seconds=20)
     assert {result.task.workload.name for result in results if result.is_change} == changed
-    assert 0.1 * (len(table.timed) - 3 * len(tasks)) <= 5 * Rules.budgets + 0.01
+    assert 0.1 * (len(table.timed) - len(tasks)) <= 20 * Rules.budgets / 2 + 0.01
 
 
 @pytest.mark.parametrize(
@@ -74,3 +74,10 @@ def test_the_budget_goes_to_the_workloads_that_look_changed():
 def test_a_size_or_a_time_needs_the_threshold_even_if_it_repeats(unit, verdict):
     table = Table(lambda name, zarr: 67_168_184 if zarr == 2 else 67_168_232)
     assert with_counts(table, [task("work.track_peak", "track", unit)])[0].verdict == verdict
+
+
+def test_among_many_workloads_only_a_value_that_differs_is_measured_again():
+    tasks = [task(f"work.track_{number}", "track", "rows") for number in range(50)]
+    table = Table(lambda name, zarr: 8 if zarr == 2 and name == "work.track_0" else 7)
+    assert Counter(result.verdict for result in with_counts(table, tasks)) == {"unchanged": 49, "worse": 1}
+    assert len(table.timed) == 51

@@ -138,8 +138,10 @@ def count(prepared: Prepared, metrics: Collection[str]) -> Message:
         at_proxy.clear()
 
     with prepared() as function:
+        if children.exist():  # the calls that these meters need would be wasted
+            missing |= {name: children.MAY_WORK for name in _METERS if name in metrics}
         native = sorted(warm_up(function) & _NATIVE_ALLOCATORS)
-    if "memory" in metrics and native:
+    if "memory" in metrics and "memory" not in missing and native:
         missing["memory"] = f"{native[0]} allocates in native code, which tracemalloc cannot see"
     if "calls" in metrics and not MONITORING:
         missing["calls"] = "counting calls needs Python 3.12 or newer"

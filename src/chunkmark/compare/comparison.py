@@ -1,7 +1,8 @@
 """Comparing two stacks.
 
-Every workload gets its counts and a few pairs of processes. Further pairs go first to the workloads whose
-counts or first timings suggest a change, until they have a verdict or the budget ends.
+Every workload gets its counts and three pairs of processes, or one pair if there are many workloads. Further
+pairs go first to the workloads whose counts or first timings suggest a change, until they have a verdict or
+the budget ends.
 """
 
 import math
@@ -12,11 +13,12 @@ from chunkmark.compare.counts import Counts
 from chunkmark.compare.result import Result, Rules
 from chunkmark.compare.sampler import Sampler
 from chunkmark.model.metrics import METRICS, Metric
-from chunkmark.runner.pairs import SamplePair
+from chunkmark.runner.pairs import MANY, SamplePair
 from chunkmark.runner.runner import NoValueError, Side
 from chunkmark.runner.tasks import Task
 from chunkmark.stats import verdict
 from chunkmark.stats.summary import Pair
+from chunkmark.stats.verdict import Estimate
 
 IsSettled = Callable[[Result], bool | None]
 
@@ -56,6 +58,21 @@ class _Trial:
         elif len(self._samples) in self._looks:
             self._look()
 
+    def glance(self) -> None:
+        """Go by the first pair alone. A value that is no time and agrees on both sides has repeated."""
+        if self.is_over:
+            return
+        workload, (before, after) = self.task.workload, self._pairs(self._rules.metric)[0]
+        self.result = replace(self.result, estimate=Estimate(before, after, None, None, pairs=1))
+        if workload.is_exact and before == after:
+            same = verdict.exact([(before, after)] * verdict.COUNT_PAIRS)
+            self.result = replace(self.result, estimate=same and replace(same, pairs=1))
+            self.is_over = True
+        elif not (workload.is_exact or workload.is_timed or workload.unit == "seconds"):
+            self.is_over = abs(after - before) <= abs(before) * self._rules.threshold / 5
+        if self.is_over:
+            self.result = replace(self.result, verdict="unchanged")
+
     def add_counts(self, counts: Mapping[Metric, Result]) -> None:
         missing = {metric: one.message for metric, one in counts.items() if not one.estimate}
         measured = {metric: one for metric, one in counts.items() if one.estimate}
@@ -81,7 +98,7 @@ class _Trial:
     def final(self) -> Result:
         """The result, judged as at a last look, with the CPU time of the same pairs among its counts."""
         result, threshold = self.result, self._rules.threshold
-        if not result.estimate:
+        if not result.estimate or result.estimate.pairs == 1:
             return result
         result = replace(result, verdict=verdict.judge(result.estimate, threshold, last=True))
         if not self.task.workload.is_timed or "cpu-time" in result.missing:
@@ -115,6 +132,11 @@ class _Trial:
     def seconds_to_verdict(self) -> float:
         """A guess from the pairs so far. If no verdict is in sight, it is the time of all remaining pairs."""
         rules = self._rules
+        if len(self._samples) < self._looks[0]:  # a larger ratio is likely to settle sooner
+            size = abs(verdict.log_ratio(self.result.estimate)) if self.result.estimate else 0
+            return self._seconds_until(
+                min(rules.pairs, self._looks[0] + round(1 / max(size, 1 / rules.pairs)))
+            )
         needed = verdict.pairs_needed(self._pairs(rules.metric), self._error, rules.threshold, rules.pairs)
         return self._seconds_until(needed or rules.pairs)
 
@@ -166,16 +188,25 @@ def _compare_timings(
     def unsettled() -> list[_Trial]:
         return [trial for trial in trials.values() if not trial.is_over]
 
-    for number in range(1, looks[0] + 1):
-        add_pair(unsettled(), f"pair {number} of the first {looks[0]}")
+    is_many = len(tasks) > MANY and math.isfinite(rules.budgets)
+    first_pairs = 1 if is_many else looks[0]
+    for number in range(1, first_pairs + 1):
+        add_pair(unsettled(), f"pair {number} of the first {first_pairs}")
         if counts and number == 1:  # after the first pair, so that a workload that hangs does so only once
             timed = [trial.task for trial in unsettled() if trial.task.workload.is_timed]
             for task, found in counts.beside_time(sides, timed, rules.threshold).items():
                 trials[task].add_counts(found)
-    spent = 0.0
-    while chosen := _worth_a_pair(unsettled(), rules, spent):
+    for trial in trials.values() if is_many else ():
+        trial.glance()
+    spent, follow_up = 0.0, replace(rules, budgets=follow_up_budgets(len(tasks), rules))
+    while chosen := _worth_a_pair(unsettled(), follow_up, spent):
         spent += add_pair(chosen, f"following up, {spent:.0f} s spent on that")
     return [trial.final() for trial in trials.values()]
+
+
+def follow_up_budgets(workloads: int, rules: Rules) -> float:
+    """The first pass over many workloads is long already, so they get half the usual follow-up."""
+    return rules.budgets / 2 if workloads > MANY else rules.budgets
 
 
 def _worth_a_pair(unsettled: Sequence[_Trial], rules: Rules, spent: float) -> list[_Trial]:

@@ -4,8 +4,10 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from chunkmark.compare.comparison import follow_up_budgets
 from chunkmark.compare.result import Rules
 from chunkmark.results.timings import StoredResult
+from chunkmark.runner import pairs
 from chunkmark.runner.tasks import Task, by_module
 
 MANY = 10  # workloads
@@ -15,6 +17,7 @@ _SECONDS_A_MODULE = 6
 _SECONDS_A_WORKLOAD = 0.8  # for its setups and checks
 _CALLS_A_TIMING = 16
 _UNKNOWN_CALL_SECONDS = 0.05
+_SHORT_PASS, _FULL_PASS = 0.75, 1.6  # with one short pair, and with three full ones
 
 
 def expected(tasks: Sequence[Task], recorded: Iterable[StoredResult], rules: Rules) -> str:
@@ -31,9 +34,10 @@ def expected(tasks: Sequence[Task], recorded: Iterable[StoredResult], rules: Rul
     seconds = (
         _SECONDS_A_MODULE * len(by_module(tasks)) + _SECONDS_A_WORKLOAD * len(tasks) + _CALLS_A_TIMING * calls
     )
+    seconds *= _SHORT_PASS if len(tasks) > pairs.MANY else _FULL_PASS
     return (
         f"{len(tasks)} workloads: the first pass takes roughly {_minutes(seconds)} on 2 cores, "
-        f"and following up what it finds at most {_minutes(rules.seconds * rules.budgets)} more."
+        f"and following up what it finds at most {_minutes(rules.seconds * follow_up_budgets(len(tasks), rules))} more."
     )
 
 

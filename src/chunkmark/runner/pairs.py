@@ -19,9 +19,12 @@ from chunkmark.stats.summary import median_turn
 
 SamplePair = tuple[Sample, Sample]  # before and after
 
+MANY = 40  # with more workloads than this, a pair is kept as short as it can be
+
 _TURNS = 3  # of each worker at a timing, after the turn that warms it up
 _COLD = 1.2
 _LONG_SECONDS = 0.5  # once a workload's turns have taken this long, another pair tells more than another turn
+_LONG_SECONDS_AMONG_MANY = 0.03
 # A worker that has just been resumed finds the CPU's caches cold, which can triple the time of a brief call.
 # So its turn is a burst of samples, as many as fit into this time, and the first of several is dropped.
 _BURST_SAMPLES, _BURST_SECONDS = 8, 0.015
@@ -35,6 +38,7 @@ def measure(
     Yields each task, its two samples and the seconds spent.
     """
     sides = [replace(side, slot=slot) for slot, side in enumerate(sides)]
+    long = _LONG_SECONDS_AMONG_MANY if len(tasks) > MANY else _LONG_SECONDS
     for module in by_module(tasks):
         with closing(Runner(context)) as runner:
             start = time.monotonic()
@@ -43,7 +47,7 @@ def measure(
             for task in random.sample(module, len(module)):
                 start = time.monotonic()
                 try:
-                    samples: SamplePair | NoValueError = _pair(runner, sides, task)
+                    samples: SamplePair | NoValueError = _pair(runner, sides, task, long)
                 except NoValueError as error:
                     samples = error
                 yield task, samples, import_seconds + time.monotonic() - start
@@ -74,16 +78,16 @@ def _warm_sample(burst: Outcome) -> Sample:
     return Sample({metric: statistics.median(warm.values(metric)) for metric in metrics}, missing)
 
 
-def _pair(runner: Runner, sides: Sequence[Side], task: Task) -> SamplePair:
+def _pair(runner: Runner, sides: Sequence[Side], task: Task, long: float) -> SamplePair:
     first = _turn(runner, sides, task)
-    is_long = min(sample.values["time"] for sample in first) > _LONG_SECONDS
+    is_long = min(sample.values["time"] for sample in first) > long
     if not task.workload.is_timed or (is_long and task.workload.benchmark.get("warmup_time") == 0):
         return first
     turns: list[SamplePair] = []
     start = time.monotonic()
     while len(turns) < _TURNS:
         turns.append(_turn(runner, sides, task))
-        if len(turns) == 1 and time.monotonic() - start > _LONG_SECONDS:
+        if len(turns) == 1 and time.monotonic() - start > long:
             break
     return _median_turn([first, *turns] if _was_warm(first, turns) else turns)
 
