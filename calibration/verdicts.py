@@ -1,7 +1,6 @@
 """How often `compare` is right, on workloads whose work is raised by a known share.
 
-Targets: no false alarm in three runs on equal work, at least 28 of 30 caught at 10% more, and on average at
-most the time of 150 samples a workload, start-up included.
+Targets: no false alarm on equal work, and at least 28 of 30 caught at 10% more.
 Run it from the checkout, with nothing else running: `python calibration/verdicts.py [PERCENT...]`.
 """
 

@@ -98,14 +98,14 @@ class _Trial:
     def final(self) -> Result:
         """The result, judged as at a last look, with the CPU time of the same pairs among its counts."""
         result, threshold = self.result, self._rules.threshold
-        if not result.estimate or result.estimate.pairs == 1:
+        if not (found := result.estimate):
             return result
-        result = replace(result, verdict=verdict.judge(result.estimate, threshold, last=True))
+        if found.pairs > 1:
+            result = replace(result, verdict=verdict.judge(found, threshold, last=True))
         if not self.task.workload.is_timed or "cpu-time" in result.missing:
             return result
-        cpu = verdict.estimate(
-            self._pairs("cpu-time")[: result.estimate.pairs if result.estimate else 0], self._error
-        )
+        pairs = self._pairs("cpu-time")[: found.pairs]
+        cpu = verdict.estimate(pairs, self._error) if pairs[1:] else Estimate(*pairs[0], None, None, pairs=1)
         cpu_time = Result(self.task, verdict.judge(cpu, threshold, last=True), cpu, metric="cpu-time")
         return replace(result, counts={"cpu-time": cpu_time, **result.counts})
 

@@ -35,9 +35,10 @@ def expected(tasks: Sequence[Task], recorded: Iterable[StoredResult], rules: Rul
         _SECONDS_A_MODULE * len(by_module(tasks)) + _SECONDS_A_WORKLOAD * len(tasks) + _CALLS_A_TIMING * calls
     )
     seconds *= _SHORT_PASS if len(tasks) > pairs.MANY else _FULL_PASS
+    follow_up = rules.seconds * follow_up_budgets(len(tasks), rules)
     return (
         f"{len(tasks)} workloads: the first pass takes roughly {_minutes(seconds)} on 2 cores, "
-        f"and following up what it finds at most {_minutes(rules.seconds * follow_up_budgets(len(tasks), rules))} more."
+        f"and following up what it finds at most {_minutes(follow_up)} more."
     )
 
 
