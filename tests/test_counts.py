@@ -60,6 +60,10 @@ def test_a_count_that_would_be_too_low_is_left_out_with_the_reason(results):
         assert not metrics & set(results[name]["counts"])
 
 
+def test_a_native_library_that_is_only_imported_does_not_void_the_memory(results):
+    assert results["time_first_array"]["missing"] == {}
+
+
 def test_a_value_that_turns_nan_is_reported(results):
     assert results["track_always_nan"]["verdict"] == "skipped"
     assert (

@@ -140,7 +140,11 @@ def count(prepared: Prepared, metrics: Collection[str]) -> Message:
     with prepared() as function:
         if children.exist():  # the calls that these meters need would be wasted
             missing |= {name: children.MAY_WORK for name in _METERS if name in metrics}
+        imported = set(sys.modules)
         native = sorted(warm_up(function) & _NATIVE_ALLOCATORS)
+    if set(native) - imported:  # it may only have been imported, as zarr does with every plugin that it finds
+        with prepared() as function:
+            native = sorted(warm_up(function) & _NATIVE_ALLOCATORS)
     if "memory" in metrics and "memory" not in missing and native:
         missing["memory"] = f"{native[0]} allocates in native code, which tracemalloc cannot see"
     if "calls" in metrics and not MONITORING:

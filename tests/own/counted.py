@@ -66,6 +66,12 @@ class Repeated:
         _many_calls()
 
 
+def time_first_array():
+    import zarr  # from zarr 3 on, its first array imports the zarrs plugin, which is then not used
+
+    zarr.zeros(10)
+
+
 def time_other_server():
     with socket.create_server(("127.0.0.1", 0)) as server:
         socket.create_connection(server.getsockname()).close()

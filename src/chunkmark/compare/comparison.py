@@ -92,7 +92,9 @@ class _Trial:
         is_settled = self._is_settled(self.result) if self._is_settled else None
         if is_settled is None:
             is_hopeless = verdict.is_hopeless(pairs, self._error, rules.threshold, rules.pairs)
-            is_settled = is_hopeless or self.result.verdict != "inconclusive"
+            is_settled = self.result.verdict != "inconclusive" or (
+                is_hopeless and not self.result.moved_counts
+            )
         self.is_over = last or is_settled
 
     def final(self) -> Result:

@@ -49,7 +49,25 @@ def counting_runner(
 def count(
     context: RunContext, requests: Iterable[CountRequest]
 ) -> Generator[tuple[CountRequest, Outcome], None, None]:
-    """One sample for each request, from new workers, in the order in which they finish."""
+    """One sample for each request, from new workers, in the order in which they finish.
+
+    A workload that fails beside other workers is tried once more alone. A cold read, for example, fails its
+    own check if another worker has just brought its file into the page cache.
+    """
+    requests, again = list(requests), []
+    workers = _workers_for([request.task for request in requests])
+    with closing(_count(context, requests, workers)) as outcomes:
+        for request, outcome in outcomes:
+            if workers > 1 and outcome.status == "failed" and not outcome.message.startswith("timed out"):
+                again.append(request)
+            else:
+                yield request, outcome
+    yield from _count(context, again, workers=1)
+
+
+def _count(
+    context: RunContext, requests: Sequence[CountRequest], workers: int
+) -> Generator[tuple[CountRequest, Outcome], None, None]:
     batches = defaultdict(list)  # the requests that one worker can serve
     for request in requests:
         batches[request.task.source, request.task.workload.module, request.side.key].append(request)
@@ -65,12 +83,11 @@ def count(
         except BaseException as error:
             finished.put(error)
 
-    tasks = [request.task for batch in batches.values() for request in batch]
-    with ThreadPoolExecutor(_workers_for(tasks)) as threads:
+    with ThreadPoolExecutor(workers) as threads:
         try:
             for batch in batches.values():
                 threads.submit(serve, batch)
-            for _ in tasks:
+            for _ in requests:
                 if isinstance(done := finished.get(), BaseException):
                     raise done
                 yield done

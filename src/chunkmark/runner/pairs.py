@@ -21,7 +21,7 @@ SamplePair = tuple[Sample, Sample]  # before and after
 
 MANY = 40  # with more workloads than this, a pair is kept as short as it can be
 
-_TURNS = 3  # of each worker at a timing, after the turn that warms it up
+_TURNS, _MOST_TURNS = 3, 9  # of each worker at a timing, after the turn that warms it up
 _COLD = 1.2
 _LONG_SECONDS = 0.5  # once a workload's turns have taken this long, another pair tells more than another turn
 _LONG_SECONDS_AMONG_MANY = 0.03
@@ -85,9 +85,11 @@ def _pair(runner: Runner, sides: Sequence[Side], task: Task, long: float) -> Sam
         return first
     turns: list[SamplePair] = []
     start = time.monotonic()
-    while len(turns) < _TURNS:
+    while True:
         turns.append(_turn(runner, sides, task))
-        if len(turns) == 1 and time.monotonic() - start > long:
+        spent = time.monotonic() - start
+        is_enough = spent > long or (len(turns) >= _TURNS and spent > long / 2) or len(turns) >= _MOST_TURNS
+        if is_enough and len(turns) % 2:
             break
     return _median_turn([first, *turns] if _was_warm(first, turns) else turns)
 
@@ -95,7 +97,7 @@ def _pair(runner: Runner, sides: Sequence[Side], task: Task, long: float) -> Sam
 def _was_warm(first: SamplePair, later: Sequence[SamplePair]) -> bool:
     """Whether to keep the first turn, which is a warm-up.
 
-    It is kept only if three more follow and it was at most 20% slower than the slowest of them.
+    It is kept only if at least three more follow and it was at most 20% slower than the slowest of them.
     """
     slowest = [max(turn[at].values["time"] for turn in later) for at in (0, 1)]
     return len(later) >= _TURNS and all(first[at].values["time"] <= _COLD * slowest[at] for at in (0, 1))
