@@ -156,7 +156,9 @@ class CulpritSearch:
             self.range_left = f"{pins[low]} to {pins[high]}"
             title, left = self._candidates.subject(pins[position]), math.ceil(math.log2(high - low)) - 1
             try:
-                steps_left = f"; at most {left} step{'' if left == 1 else 's'} left" if left else "; no step left"
+                steps_left = (
+                    f"; at most {left} step{'' if left == 1 else 's'} left" if left else "; no step left"
+                )
                 return self.has_step(stack(pins[position]), title, steps_left) == to
             except UNUSABLE as error:
                 reasons[position] = str(error)
