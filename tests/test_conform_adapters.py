@@ -85,6 +85,7 @@ def test_a_faulty_reader_is_caught(cells, case, status, detail):
     assert (cell["status"], cell["stage"], cell["detail"][: len(detail)]) == (status, "read", detail)
 
 
+@pytest.mark.slow  # the stored bytes are decoded in the fixed snapshot
 def test_the_stored_bytes_tell_whose_fault_it_is(cells):
     assert cells["faulty", "minimal", "v3-int32-1d-write_partial"]["side"] == "writer"
     assert cells["minimal", "faulty", "v3-uint8-1d"]["side"] == "reader"
