@@ -42,7 +42,7 @@ def compare(workspace: Workspace, /, before: str, after: str, check: bool, **giv
             tasks = context.tasks(selection, locks)
             for lock in locks:
                 context.python(lock)
-            if len(tasks) >= duration.MANY:
+            if len(tasks) >= duration.FEWEST_WORKLOADS:
                 display.say(
                     duration.expected(tasks, ResultsFolder(workspace.suite / "results").read(), rules)
                 )

@@ -25,7 +25,6 @@ from chunkmark.model.metrics import METRICS
 from chunkmark.runner.runner import Side
 from chunkmark.runner.tasks import Task
 from chunkmark.stacks.environment import BuildError
-from chunkmark.stats import verdict
 
 Ends = tuple[Lock, Lock]
 
@@ -47,7 +46,7 @@ class Step:
 
     @property
     def direction(self) -> str:
-        return "worse" if _log_ratio(self.result) > 0 else "better"
+        return "worse" if self.result.log_ratio > 0 else "better"
 
 
 @dataclass(frozen=True)
@@ -100,7 +99,7 @@ class Attribution:
         for result in results:
             if result.verdict == "skipped":
                 self._say(f"{result.task.workload.label} is {result.message}")
-            elif noticed and result.estimate and abs(_log_ratio(result)) < math.log1p(self._rules.threshold):
+            elif noticed and result.estimate and abs(result.log_ratio) < math.log1p(self._rules.threshold):
                 continue  # what a culprit leaves over is not worth a word if it looks that small
             elif not self._is_likely(result):
                 self._report_if_open(result, ends, noticed or ends)
@@ -109,7 +108,7 @@ class Attribution:
     def _is_likely(self, result: Result) -> bool:
         """Whether a count moved, and the ratio is beyond the threshold by a quarter of its margin."""
         margin = _margin(result) / 4
-        return bool(result.moved_counts) and abs(_log_ratio(result)) - margin > math.log1p(
+        return bool(result.moved_counts) and abs(result.log_ratio) - margin > math.log1p(
             self._rules.threshold
         )
 
@@ -206,7 +205,7 @@ class Attribution:
 
     def _accept(self, ends: Ends, step: Step, narrowed: Narrowed, check: Result) -> bool:
         """Conclude if the check confirms a change that is at least a third of the step."""
-        if check.verdict != step.direction or _log_ratio(check) / _log_ratio(step.result) < 1 / 3:
+        if check.verdict != step.direction or check.log_ratio / step.result.log_ratio < 1 / 3:
             return False
         self._conclude(ends, step, narrowed, check, narrowed)
         return True
@@ -241,8 +240,8 @@ class Attribution:
                 whole.estimate.before,
                 whole.estimate.after,
             )
-        gap = abs(_log_ratio(part) - _log_ratio(whole))
-        noise = min(_margin(part) + _margin(whole), abs(_log_ratio(whole)) / 3)
+        gap = abs(part.log_ratio - whole.log_ratio)
+        noise = min(_margin(part) + _margin(whole), abs(whole.log_ratio) / 3)
         return gap > max(noise, math.log1p(self._rules.threshold))
 
     def _compare(
@@ -268,10 +267,6 @@ class Attribution:
         return result.verdict in ("failed", "inconclusive")
 
 
-def _log_ratio(result: Result) -> float:
-    return verdict.log_ratio(result.estimate) if result.estimate else 0
-
-
 def _margin(result: Result) -> float:
     """Half the width of the interval, as a logarithm."""
     found = result.estimate
@@ -281,4 +276,4 @@ def _margin(result: Result) -> float:
 def _guides(result: Result) -> list[Result]:
     """The counts to search by for a step in time. The one whose ratio is most like the time's comes first."""
     counts = [] if METRICS[result.metric].is_count else result.moved_counts
-    return sorted(counts, key=lambda count: abs(_log_ratio(count) - _log_ratio(result)))[:_MOST_GUIDES]
+    return sorted(counts, key=lambda count: abs(count.log_ratio - result.log_ratio))[:_MOST_GUIDES]

@@ -27,7 +27,6 @@ from chunkmark.runner.instructions import instruction_counter
 from chunkmark.runner.tasks import Task
 from chunkmark.stacks import dates
 from chunkmark.stacks.environment import BuildError
-from chunkmark.stats import verdict
 from chunkmark.stats.steps import Curve
 
 
@@ -70,7 +69,9 @@ class Blame:
             suspects = [Suspect(task, (0, 1)) for task in tasks]
         else:
             suspects = sorted(self._suspects(sampler, attribution, tasks), key=lambda one: -one.size)[:top]
-        steps = sorted(self._screen(attribution, suspects), key=_size, reverse=True)[:top]
+        steps = sorted(
+            self._screen(attribution, suspects), key=lambda step: abs(step.result.log_ratio), reverse=True
+        )[:top]
         for ends in {step.ends[0].identity + step.ends[1].identity: step.ends for step in steps}.values():
             attribution.attribute(ends, [step for step in steps if step.ends == ends])
         sampler.end()
@@ -214,7 +215,3 @@ class Blame:
             s3_url=network.url,
             s3_endpoint=network.endpoint,
         )
-
-
-def _size(step: Step) -> float:
-    return abs(verdict.log_ratio(step.result.estimate)) if step.result.estimate else 0

@@ -13,7 +13,7 @@ from chunkmark.compare.counts import Counts
 from chunkmark.compare.result import Result, Rules
 from chunkmark.compare.sampler import Sampler
 from chunkmark.model.metrics import METRICS, Metric
-from chunkmark.runner.pairs import MANY, SamplePair
+from chunkmark.runner.pairs import MANY_WORKLOADS, SamplePair
 from chunkmark.runner.runner import NoValueError, Side
 from chunkmark.runner.tasks import Task
 from chunkmark.stats import verdict
@@ -58,15 +58,19 @@ class _Trial:
         elif len(self._samples) in self._looks:
             self._look()
 
-    def glance(self) -> None:
-        """Go by the first pair alone. A value that is no time and agrees on both sides has repeated."""
+    def judge_first_pair(self) -> None:
+        """Give a workload an estimate from its first pair, which is all that most get among many workloads.
+
+        A timing stays unsettled. Any other value is `unchanged` if both stacks gave the same, or, unless it
+        is exact, if they differ by at most a fifth of the threshold (1% by default).
+        """
         if self.is_over:
             return
         workload, (before, after) = self.task.workload, self._pairs(self._rules.metric)[0]
         self.result = replace(self.result, estimate=Estimate(before, after, None, None, pairs=1))
         if workload.is_exact and before == after:
-            same = verdict.exact([(before, after)] * verdict.COUNT_PAIRS)
-            self.result = replace(self.result, estimate=same and replace(same, pairs=1))
+            ratio = 1.0 if before else None
+            self.result = replace(self.result, estimate=Estimate(before, after, ratio, ratio, 1, exact=True))
             self.is_over = True
         elif not (workload.is_exact or workload.is_timed or workload.unit == "seconds"):
             self.is_over = abs(after - before) <= abs(before) * self._rules.threshold / 5
@@ -118,7 +122,7 @@ class _Trial:
     @property
     def is_suspect(self) -> bool:
         """Whether a count has moved, or the ratio so far is more than half the threshold from 1."""
-        size = abs(verdict.log_ratio(self.result.estimate)) if self.result.estimate else 0
+        size = abs(self.result.log_ratio)
         return bool(self.result.moved_counts) or size > math.log1p(self._rules.threshold) / 2
 
     def _seconds_until(self, pairs: int) -> float:
@@ -135,7 +139,7 @@ class _Trial:
         """A guess from the pairs so far. If no verdict is in sight, it is the time of all remaining pairs."""
         rules = self._rules
         if len(self._samples) < self._looks[0]:  # a larger ratio is likely to settle sooner
-            size = abs(verdict.log_ratio(self.result.estimate)) if self.result.estimate else 0
+            size = abs(self.result.log_ratio)
             return self._seconds_until(
                 min(rules.pairs, self._looks[0] + round(1 / max(size, 1 / rules.pairs)))
             )
@@ -190,7 +194,7 @@ def _compare_timings(
     def unsettled() -> list[_Trial]:
         return [trial for trial in trials.values() if not trial.is_over]
 
-    is_many = len(tasks) > MANY and math.isfinite(rules.budgets)
+    is_many = len(tasks) > MANY_WORKLOADS and math.isfinite(rules.budgets)
     first_pairs = 1 if is_many else looks[0]
     for number in range(1, first_pairs + 1):
         add_pair(unsettled(), f"pair {number} of the first {first_pairs}")
@@ -199,7 +203,7 @@ def _compare_timings(
             for task, found in counts.beside_time(sides, timed, rules.threshold).items():
                 trials[task].add_counts(found)
     for trial in trials.values() if is_many else ():
-        trial.glance()
+        trial.judge_first_pair()
     spent, follow_up = 0.0, replace(rules, budgets=follow_up_budgets(len(tasks), rules))
     while chosen := _worth_a_pair(unsettled(), follow_up, spent):
         spent += add_pair(chosen, f"following up, {spent:.0f} s spent on that")
@@ -208,7 +212,7 @@ def _compare_timings(
 
 def follow_up_budgets(workloads: int, rules: Rules) -> float:
     """The first pass over many workloads is long already, so they get half the usual follow-up."""
-    return rules.budgets / 2 if workloads > MANY else rules.budgets
+    return rules.budgets / 2 if workloads > MANY_WORKLOADS else rules.budgets
 
 
 def _worth_a_pair(unsettled: Sequence[_Trial], rules: Rules, spent: float) -> list[_Trial]:

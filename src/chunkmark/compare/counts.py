@@ -131,7 +131,4 @@ class Counts:
 
 
 def _is_slight_memory(result: Result) -> bool:
-    assert result.estimate
-    return result.metric == "memory" and abs(verdict.log_ratio(result.estimate)) < math.log(
-        _LEAST_MEMORY_RATIO
-    )
+    return result.metric == "memory" and abs(result.log_ratio) < math.log(_LEAST_MEMORY_RATIO)

@@ -10,7 +10,7 @@ from chunkmark.results.timings import StoredResult
 from chunkmark.runner import pairs
 from chunkmark.runner.tasks import Task, by_module
 
-MANY = 10  # workloads
+FEWEST_WORKLOADS = 10  # with fewer, no estimate is printed
 
 # These fit the first pass over the small catalogue on 2 cores.
 _SECONDS_A_MODULE = 6
@@ -34,7 +34,7 @@ def expected(tasks: Sequence[Task], recorded: Iterable[StoredResult], rules: Rul
     seconds = (
         _SECONDS_A_MODULE * len(by_module(tasks)) + _SECONDS_A_WORKLOAD * len(tasks) + _CALLS_A_TIMING * calls
     )
-    seconds *= _SHORT_PASS if len(tasks) > pairs.MANY else _FULL_PASS
+    seconds *= _SHORT_PASS if len(tasks) > pairs.MANY_WORKLOADS else _FULL_PASS
     follow_up = rules.seconds * follow_up_budgets(len(tasks), rules)
     return (
         f"{len(tasks)} workloads: the first pass takes roughly {_minutes(seconds)} on 2 cores, "

@@ -10,7 +10,6 @@ from typing import Any
 
 from chunkmark.compare import wording
 from chunkmark.compare.result import Result
-from chunkmark.model.finding import PackageChange
 from chunkmark.model.lock import Lock
 from chunkmark.model.metrics import METRICS
 from chunkmark.model.outcome import IS_NAN
@@ -55,9 +54,6 @@ class Comparison:
             workloads = f"{first} and {len(others)} more" if others else first
             sentences.append(f"Not measured for {workloads}: {metrics} ({reason}).")
         return sentences
-
-    def _packages(self) -> list[PackageChange]:
-        return packages.differences(self.before, self.after, self.tracked)
 
     def _differences(self) -> str:
         return packages.summary(self.before, self.after, self.tracked)
@@ -124,7 +120,7 @@ class Comparison:
             "after": self.after.name,
             "results": list(map(_result, self.results)),
             "threshold": self.threshold,
-            "packages": [change.model_dump(by_alias=True) for change in self._packages()],
+            "packages": packages.as_json(self.before, self.after, self.tracked),
             "conditions": self.conditions,
             "notes": self._notes,
         }

@@ -41,6 +41,11 @@ class Result:
         return self.verdict in ("better", "worse")
 
     @property
+    def log_ratio(self) -> float:
+        """The signed size of the change: 0.69 for a doubling, -0.69 for a halving, and 0 with no estimate."""
+        return verdict.log_ratio(self.estimate) if self.estimate else 0
+
+    @property
     def unit(self) -> str:
         return self.task.workload.unit if self.metric == "time" else METRICS[self.metric].unit
 

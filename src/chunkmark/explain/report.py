@@ -10,7 +10,6 @@ from typing import Any
 from chunkmark.explain import request_diff, waterfall
 from chunkmark.explain.explanation import Explanation, Trace
 from chunkmark.explain.functions import Moved
-from chunkmark.model.finding import PackageChange
 from chunkmark.model.lock import Lock
 from chunkmark.model.network import Network
 from chunkmark.render import packages
@@ -59,7 +58,7 @@ class Report:
             "before": self.before.name,
             "after": self.after.name,
             "explanations": list(map(_as_json, self.explanations)),
-            "packages": [change.model_dump(by_alias=True) for change in self._packages()],
+            "packages": packages.as_json(self.before, self.after, self.tracked),
             "notes": self._notes,
         }
         return json.dumps(data, indent=1)
@@ -70,9 +69,6 @@ class Report:
         if any(_shows_requests(one) for one in self.explanations):
             found.append(f"S3: {self.network}. A waterfall is one call, and no verdict on time.")
         return found
-
-    def _packages(self) -> list[PackageChange]:
-        return packages.differences(self.before, self.after, self.tracked)
 
     def _differences(self) -> str:
         return packages.summary(self.before, self.after, self.tracked)

@@ -21,6 +21,11 @@ def summary(before: Lock, after: Lock, tracked: Sequence[str]) -> str:
     return in_words([python, *changes] if before.python != after.python else changes)
 
 
+def as_json(before: Lock, after: Lock, tracked: Sequence[str]) -> list[dict[str, str | None]]:
+    """The `packages` field of a report: each `package` that differs, with its versions `from` and `to`."""
+    return [change.model_dump(by_alias=True) for change in differences(before, after, tracked)]
+
+
 def in_words(changes: Sequence[PackageChange], joiner: str = ", ") -> str:
     """As in "zarr 2.18.4 -> 3.0.0, donfig absent -> 0.8.1"."""
     return joiner.join(f"{c.package} {_version(c.before)} -> {_version(c.after)}" for c in changes) or "none"

@@ -19,7 +19,7 @@ from chunkmark.stats.summary import median_turn
 
 SamplePair = tuple[Sample, Sample]  # before and after
 
-MANY = 40  # with more workloads than this, a pair is kept as short as it can be
+MANY_WORKLOADS = 40  # with more workloads than this, a pair is kept as short as it can be
 
 _TURNS, _MOST_TURNS = 3, 9  # of each worker at a timing, after the turn that warms it up
 _COLD = 1.2
@@ -38,7 +38,7 @@ def measure(
     Yields each task, its two samples and the seconds spent.
     """
     sides = [replace(side, slot=slot) for slot, side in enumerate(sides)]
-    long = _LONG_SECONDS_AMONG_MANY if len(tasks) > MANY else _LONG_SECONDS
+    long = _LONG_SECONDS_AMONG_MANY if len(tasks) > MANY_WORKLOADS else _LONG_SECONDS
     for module in by_module(tasks):
         with closing(Runner(context)) as runner:
             start = time.monotonic()

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from chunkmark.stats import steps
 from chunkmark.stats.summary import Pair
 
 Verdict = Literal["better", "worse", "unchanged", "inconclusive", "skipped", "failed"]
@@ -124,10 +125,7 @@ def estimate_unpaired(befores: Sequence[float], afters: Sequence[float], error: 
 
 
 def log_ratio(found: Estimate) -> float:
-    """The signed size of a change. Beside a zero, which has no logarithm, the difference plus one is used."""
-    if min(found.before, found.after) > 0:
-        return math.log(found.after / found.before)
-    return math.copysign(math.log1p(abs(found.after - found.before)), found.after - found.before)
+    return steps.signed_size(found.before, found.after)
 
 
 def pairs_needed(pairs: Sequence[Pair], error: float, threshold: float, most: int) -> int | None:
