@@ -7,9 +7,11 @@ import math
 
 import zarr
 
-from .support import arrays, stores, values, walk
+from .support import arrays, compat, stores, values, walk
 from .support.base import Brief
 from .support.counts import peak_of
+from .support.features import absent
+from .support.layout import Layout
 
 _CHUNK_BYTES = math.prod(walk.layout("small").chunks) * 4
 
@@ -56,3 +58,29 @@ class Write(_Peak):
 
     def teardown(self, store: str, codec: str) -> None:
         self.target.check_and_remove(self.values)
+
+
+class ReadBigEndian(Brief):
+    """Read a chunk of big-endian numbers, as astronomy's files hold. Swapping their bytes can cost a copy."""
+
+    version = "1"
+    params = (("local",),)
+    param_names = ("store",)
+    skip_params = absent(*params, needs="big-endian")
+    layout = Layout((_CHUNK_BYTES // 4,), (_CHUNK_BYTES // 4,), ">f4", "none", zarr_format=3)
+
+    def setup(self, store: str) -> None:
+        # Format 3 does not store the byte order of a data type, so the array is created here, not opened.
+        self.place = stores.empty(store)
+        self.array = compat.create(self.place.store(read_only=False), self.layout)
+        self.array[...] = arrays.values(self.layout)
+
+    def read(self, store: str) -> None:
+        self.chunk = self.array[...]
+
+    track_read_copies = peak_of(read, copies_of=_CHUNK_BYTES)
+
+    def teardown(self, store: str) -> None:
+        values.check(self.chunk.astype(">f4"), arrays.values(self.layout))
+        del self.chunk
+        self.place.remove()

@@ -196,6 +196,23 @@ class AppendRow(_OnArray):
         self.check_rows(100_001, (*_STORED_ROWS, 100_000))
 
 
+class CountChunks(_OnArray):
+    """Count the stored chunks, as `info` does.
+
+    Listing the three is enough; no key need be made for the rest.
+    """
+
+    version = "1"
+
+    def time_count(self, store: str) -> None:
+        self.count = self.array.nchunks_initialized
+
+    track_count_requests = _on_s3(time_count)
+
+    def check(self) -> None:
+        values.require(self.count == len(_STORED_ROWS), f"it counted {self.count} chunks")
+
+
 class Overwrite(_OnArray):
     """Create a new array over the old one, whose chunks have to be found and deleted."""
 

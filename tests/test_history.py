@@ -14,6 +14,11 @@ from chunkmark.results.timings import ResultsFolder
 RESULTS = ResultsFolder(CHECKOUT / "results")
 MONTHS = [f"{year}-{month:02}" for year in (2024, 2025, 2026) for month in range(1, 13)]
 FULL = r"xarray_workflow\.\w+\.time_|chunk_decode\.(Decode|Read)\..*lz4"
+# The benchmarks that have no history yet. A name must leave this list once it is recorded.
+UNRECORDED = (
+    "memory.ReadBigEndian",
+    "metadata.CountChunks",
+)
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +31,9 @@ def curves():
 
 def test_the_small_catalogue_and_the_headline_are_recorded(curves):
     workloads = workloads_of(RESULTS.benchmarks().values())
-    assert {w.label for w in workloads if w.size == "small" or re.match(FULL, w.label)} <= set(curves)
+    wanted = {w.label for w in workloads if w.size == "small" or re.match(FULL, w.label)}
+    awaited = {label for label in wanted if label.startswith(tuple(f"{name}." for name in UNRECORDED))}
+    assert wanted - set(curves) == awaited
 
 
 def test_each_curve_has_every_month_from_one_finished_sitting(curves):

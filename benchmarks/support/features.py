@@ -31,6 +31,7 @@ _FEATURES: dict[str, Callable[[], bool]] = {
     "zarr-python": lambda: ZARR_3,  # as an implementation of format 3
     "sharded": lambda: ZARR_3,
     "config": lambda: ZARR_3,
+    "big-endian": lambda: _is_at_least("zarr", 3, 1),  # as a data type of format 3
     "obstore": lambda: hasattr(zarr.storage, "ObjectStore"),
     "fused": lambda: ZARR_3 and _has("zarr.core.codec_pipeline", "FusedCodecPipeline"),
     "zarrs": lambda: ZARR_3 and _is_at_least("zarrs", 0),

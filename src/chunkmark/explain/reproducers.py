@@ -17,7 +17,7 @@ _CLASSES = {
     "indexing": "Small Read ShardedRead Write ShardedWrite Iterate",
     "sharding": "Read Write FirstWrite",
     "metadata": "CreateGroup ListGroup SetAttributes Consolidate DeleteMember OpenArray Shrink AppendRow "
-    "Overwrite",
+    "CountChunks Overwrite",
     "xarray_workflow": "Open Load Write Format3Read Format3Write ManyVariablesOpen TreeOpen CollectionWrite "
     "Select Append Region",
 }
