@@ -18,6 +18,8 @@ FULL = r"xarray_workflow\.\w+\.time_|chunk_decode\.(Decode|Read)\..*lz4"
 UNRECORDED = (
     "memory.ReadBigEndian",
     "metadata.CountChunks",
+    "other_stores.HttpLoad",
+    "other_stores.HttpOpen",
 )
 
 

@@ -13,6 +13,8 @@ from importlib.metadata import version
 
 import zarr.storage
 
+from chunkmark_guest.stores import KINDS
+
 from .compat import ZARR_3
 
 
@@ -26,6 +28,11 @@ def _is_at_least(package: str, *release: int) -> bool:
     return tuple(map(int, version(package).split(".")[: len(release)])) >= release
 
 
+def _is_served(kind: str) -> bool:
+    """Whether this run has a server for a kind of store. A run on the user's own bucket has only S3."""
+    return KINDS[kind].root_variable in os.environ
+
+
 _FEATURES: dict[str, Callable[[], bool]] = {
     "format-3": lambda: ZARR_3,
     "zarr-python": lambda: ZARR_3,  # as an implementation of format 3
@@ -33,6 +40,8 @@ _FEATURES: dict[str, Callable[[], bool]] = {
     "config": lambda: ZARR_3,
     "big-endian": lambda: _is_at_least("zarr", 3, 1),  # as a data type of format 3
     "obstore": lambda: hasattr(zarr.storage, "ObjectStore"),
+    "http-fsspec": lambda: _is_served("http-fsspec"),
+    "http-obstore": lambda: _is_served("http-obstore") and _FEATURES["obstore"](),
     "fused": lambda: ZARR_3 and _has("zarr.core.codec_pipeline", "FusedCodecPipeline"),
     "zarrs": lambda: ZARR_3 and _is_at_least("zarrs", 0),
     "zarrs-s3": lambda: _is_at_least("zarrs", 0, 2, 2),
@@ -45,7 +54,17 @@ _FEATURES: dict[str, Callable[[], bool]] = {
 
 # A parameter value with one of these names can only mean that feature. The other features have everyday
 # names, such as "sharded" or "cold", which a benchmark may use for something else.
-_UNAMBIGUOUS = ("format-3", "zarr-python", "obstore", "zarrs", "direct-io", "icechunk", "datatree")
+_UNAMBIGUOUS = (
+    "format-3",
+    "zarr-python",
+    "obstore",
+    "zarrs",
+    "direct-io",
+    "icechunk",
+    "datatree",
+    "http-fsspec",
+    "http-obstore",
+)
 
 
 def absent(

@@ -4,6 +4,7 @@ or counted.
 
 import base64
 import hashlib
+import json
 import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -47,6 +48,15 @@ def upload(files: Mapping[str, Path], url: str) -> None:
 
     with ThreadPoolExecutor(THREADS) as pool:
         list(pool.map(put, files))
+
+
+def allow_anonymous(url: str) -> None:
+    """Let anybody read the objects under a prefix of our own server. It replaces the bucket's policy."""
+    name, prefix = split(url)
+    objects = f"arn:aws:s3:::{name}/{prefix}/*"
+    grant = {"Effect": "Allow", "Principal": "*", "Action": "s3:GetObject", "Resource": objects}
+    policy = {"Version": "2012-10-17", "Statement": [grant]}
+    _client().put_bucket_policy(Bucket=name, Policy=json.dumps(policy))
 
 
 def read(url: str) -> bytes | None:

@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
+from urllib.parse import urlsplit
 
 from chunkmark_guest import bucket
 
@@ -28,6 +29,8 @@ class Location:
     packages: ClassVar[tuple[str, ...]] = ()  # what a stack needs for this kind, besides zarr
     root_variable: ClassVar[str]  # the environment variable that names where a run may write
     has_client: ClassVar[bool] = False  # whether a client has to set itself up in its first request
+    overlay: ClassVar[tuple[str, ...]] = ()  # those of `packages` that no snapshot has
+    emulator: ClassVar[str | None] = None  # the server that is started for it, if MinIO is not enough
 
     def store(self, *, read_only: bool, standalone: bool = False) -> Any:
         """What a user would hand to zarr or xarray, with nothing cached.
@@ -157,6 +160,59 @@ class Obstore(S3):
         return self.client(endpoint=endpoint, client_options=options, **config)
 
 
+class Http(Location):
+    """An http:// address, which is only read. MinIO serves it, from a prefix that anybody may read.
+
+    Like a plain web server, it answers requests for ranges and lists nothing.
+    """
+
+    root_variable = "CHUNKMARK_HTTP_URL"
+    has_client = True
+
+    @property
+    def _on_s3(self) -> S3:
+        """The same objects, as they are written and removed."""
+        return S3(f"s3:/{urlsplit(self.address).path}")
+
+    def kvstore(self) -> dict[str, Any]:
+        return {"driver": "http", "base_url": f"{self.address}/"}
+
+    def read(self, key: str) -> bytes | None:
+        return self._on_s3.read(key)
+
+    def upload(self, files: Mapping[str, Path]) -> None:
+        bucket.allow_anonymous(f"s3:/{urlsplit(os.environ[self.root_variable]).path}")
+        self._on_s3.upload(files)
+
+    def sizes(self) -> dict[str, int]:
+        return self._on_s3.sizes()
+
+    def remove(self) -> None:
+        self._on_s3.remove()
+
+
+class HttpFsspec(Http):
+    packages = ("fsspec", "aiohttp", "requests")
+    overlay = ("requests",)  # fsspec's HTTP file system imported it until 2024.2
+
+    def store(self, *, read_only: bool, standalone: bool = False) -> Any:
+        return Fsspec(self.address).store(read_only=read_only)
+
+
+class HttpObstore(Http):
+    packages = ("obstore",)
+
+    def store(self, *, read_only: bool, standalone: bool = False) -> Any:
+        import zarr.storage
+
+        return zarr.storage.ObjectStore(self.client(), read_only=read_only)
+
+    def client(self) -> Any:
+        from obstore.store import HTTPStore
+
+        return HTTPStore.from_url(self.address, client_options={"allow_http": True})
+
+
 @dataclass(frozen=True)
 class Fsspec(Location):
     """Any URL that fsspec knows. A user's own data is read this way, so it has no methods for cleaning up."""
@@ -190,7 +246,13 @@ class Zip(Location):
         return min(nodes, key=len, default="")
 
 
-KINDS: dict[str, type[Location]] = {"local": Local, "s3fs": S3fs, "obstore": Obstore}
+KINDS: dict[str, type[Location]] = {
+    "local": Local,
+    "s3fs": S3fs,
+    "obstore": Obstore,
+    "http-fsspec": HttpFsspec,
+    "http-obstore": HttpObstore,
+}
 
 
 def at(address: str, **kinds_by_scheme: type[Location]) -> Location:

@@ -1,6 +1,7 @@
 """A single asv environment for all snapshots. To "install a commit" it switches to that virtualenv."""
 
 import atexit
+import json
 import os
 from contextlib import ExitStack
 from functools import cache
@@ -13,22 +14,34 @@ from asv.environment import Environment
 
 from chunkmark.asv_plugin.errors import as_asv_error
 from chunkmark.asv_plugin.repo import SnapshotRepo
-from chunkmark.model.lock import DEFAULT_PYTHON
+from chunkmark.model.lock import DEFAULT_PYTHON, Lock
 from chunkmark.model.network import Network
-from chunkmark.model.workload import is_floor
+from chunkmark.model.workload import is_floor, workloads_of
 from chunkmark.results.timings import ENVIRONMENT_TYPE
+from chunkmark.runner.needs import Needs, needs_of
 from chunkmark.runner.worker_environment import (
     WorkerEnvironment,
     import_variables,
     plain_variables,
     start_worker_environment,
 )
+from chunkmark.stacks.overlays import NoFitError
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace
 
 # asv pickles environments and never closes them, so the lock and the servers are held here until exit.
 _held = ExitStack()
 atexit.register(_held.close)
+
+
+_needs: dict[str, Needs] = {}  # by asv's name for a workload, such as `stores.Open.time_open-2`
+
+
+def _note_needs(listing: Path) -> None:
+    """Every command of asv lists the benchmarks before it runs one, which it then names and no more."""
+    for workload in workloads_of(json.loads(listing.read_text())):
+        name = f"{workload.name}-{workload.index}" if workload.choice else workload.name
+        _needs[name] = needs_of(workload, is_catalogue=True)
 
 
 @cache
@@ -60,9 +73,8 @@ class SnapshotEnvironment(Environment):
     def _workspace_of(conf: Any) -> Workspace:
         return Workspace(Path(conf.repo).resolve().parent)
 
-    def _installed_python(self) -> Path:
-        lock = SnapshotRepo(self._conf.repo, "").lock(self.installed_commit_hash)
-        return Snapshots(self._workspace).python(lock)
+    def _installed(self) -> Lock:
+        return SnapshotRepo(self._conf.repo, "").lock(self.installed_commit_hash)
 
     @classmethod
     def matches(cls, python: str) -> bool:
@@ -79,23 +91,35 @@ class SnapshotEnvironment(Environment):
 
     @as_asv_error()
     def run(self, args: list[str], **options: Any) -> Any:
-        """Run asv's script. `args` are the script, its mode, the benchmarks' folder and any `name-index`."""
+        """Run asv's script.
+
+        `args` are the script, its mode, the benchmarks' folder, any `name-index`, and last the file for its
+        answer.
+        """
         snapshots, mode = Snapshots(self._workspace), args[1]
-        if mode == "run" and is_floor(args[3].partition("-")[0]):
-            python = snapshots.fixed_python()
-        else:
-            python = self._installed_python()
+        needs = _needs.get(args[3], Needs()) if mode == "run" else Needs()
+        lock = (
+            snapshots.fixed() if mode == "run" and is_floor(args[3].partition("-")[0]) else self._installed()
+        )
+        try:
+            python = snapshots.python(lock, needs.packages)
+        except NoFitError as error:
+            Path(args[-1]).write_text("NaN")  # asv's value for a skip
+            return f"asv: skipped: {error}", "", 0
         inherited = {**options.pop("env", os.environ), **self._global_env_vars}
         imports = import_variables(python)
         imports["ASV_PYTHONPATH"] = imports["PYTHONPATH"]  # without it, asv's script discards PYTHONPATH
         if mode in ("discover", "check"):
-            return util.check_output(
+            answer = util.check_output(
                 [str(python), *args], env=plain_variables(inherited) | imports, **options
             )
+            if mode == "discover":
+                _note_needs(Path(args[-1]))
+            return answer
         worker_env = _worker_environment(Network.from_variables(self.env_vars), snapshots.fixed_python())
-        answer = util.check_output(
-            [str(python), *args], env=worker_env.for_guest(inherited) | imports, **options
-        )
+        variables = worker_env.for_guest(inherited) | imports
+        variables["CHUNKMARK_FIXED_PYTHON"] = str(snapshots.fixed_python(needs.declared))
+        answer = util.check_output([str(python), *args], env=variables, **options)
         if options.get("return_stderr") and answer[2] != 0:
             worker_env.check(answer[0])
         return answer

@@ -1,7 +1,7 @@
 """One run: measure what is not yet recorded, in shuffled rounds, then count, and save along the way."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Protocol
@@ -13,6 +13,7 @@ from chunkmark.model.metrics import Metric
 from chunkmark.model.network import Network
 from chunkmark.model.outcome import Outcome, combine
 from chunkmark.model.workload import Workload, is_floor
+from chunkmark.results import extra_locks
 from chunkmark.results.counts import StoredCounts
 from chunkmark.results.timings import ResultsFolder, StoredResult
 from chunkmark.runner import counting, machine, rounds
@@ -23,6 +24,7 @@ from chunkmark.runner.tasks import Source, Task
 from chunkmark.runner.worker_environment import start_worker_environment
 from chunkmark.stacks.environment import BuildError
 from chunkmark.stacks.names import Stacks
+from chunkmark.stacks.overlays import NoFitError
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace
 
@@ -216,10 +218,19 @@ class Run:
                 self._observer.building(lock)
                 try:
                     self._snapshots.python(lock)
+                    self._build_overlays(lock)
                     built.append(lock)
                 except BuildError as error:
                     self.unbuilt[lock.identity] = error
         return built
+
+    def _build_overlays(self, lock: Lock) -> None:
+        """Install what the workloads need on top of a stack, and record which releases those are."""
+        for packages in sorted({task.needs.packages for task in self._tasks} - {()}):
+            with suppress(NoFitError):  # the workload is skipped, with that as its reason
+                self._snapshots.python(lock, packages)
+                if pins := self._snapshots.overlay(lock, packages):
+                    extra_locks.write_overlay(self._workspace.results_of(lock), lock, packages, pins)
 
     def _measure(self, locks: Sequence[Lock]) -> None:
         request, observer = self._request, self._observer

@@ -1,8 +1,8 @@
-"""The locks of snapshots with extra packages. `envs/` has only the snapshots themselves."""
+"""The locks of snapshots with extra packages, and of overlays. `envs/` has only the snapshots themselves."""
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from pathlib import Path
 
@@ -24,6 +24,15 @@ def _path(results: Path, identity: str, extras: Sequence[str]) -> Path:
 
 def write(results: Path, lock: Lock, extras: Sequence[str]) -> None:
     write_whole(_path(results, lock.identity, extras), lock.text())
+
+
+def write_overlay(results: Path, lock: Lock, packages: Sequence[str], pins: Mapping[str, str]) -> None:
+    """Record the releases that lay on top of a stack for the benchmarks that need `packages`."""
+    lines = [f"# On top of {' '.join(lock.name.split())}, for {', '.join(packages)}."]
+    lines += [f"{name}=={version}" for name, version in sorted(pins.items())]
+    write_whole(
+        results / "locks" / f"{lock.identity[:8]}-overlay{tag(packages)}.txt", "\n".join(lines) + "\n"
+    )
 
 
 def read(results: Path, day: date, identity: str, extras: Sequence[str]) -> Lock | None:

@@ -32,9 +32,9 @@ class RunContext:
     worker_env: WorkerEnvironment
     progress: Callable[[str], None]
 
-    def python(self, lock: Lock) -> Path:
-        """The interpreter of a stack, which is installed first if need be."""
-        return self.stacks.snapshots.python(lock)
+    def python(self, lock: Lock, packages: Sequence[str] = ()) -> Path:
+        """The interpreter of a stack with these packages on top, all installed first if need be."""
+        return self.stacks.snapshots.python(lock, packages)
 
     def variables(self, source: Source) -> dict[str, str]:
         """The environment variables of a worker for this source."""

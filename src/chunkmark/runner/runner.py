@@ -16,6 +16,7 @@ from chunkmark.runner.context import RunContext
 from chunkmark.runner.pool import WorkerPool
 from chunkmark.runner.tasks import Task
 from chunkmark.runner.worker import GuestError, Worker
+from chunkmark.stacks.overlays import NoFitError
 
 
 @dataclass(frozen=True)
@@ -68,20 +69,24 @@ class Runner:
 
     def worker(self, side: Side, task: Task) -> Worker:
         """A floor runs in the fixed snapshot, whose worker stays alive while the stacks change."""
-        context, slot = self._context, side.slot
+        context, slot, needs = self._context, side.slot, task.needs
         if task.source.is_catalogue and is_floor(task.workload.name):
             side, slot = Side(context.stacks.snapshots.fixed(), side.variables), -1
 
         def start() -> Worker:
-            variables, scratch = (
-                context.variables(task.source) | dict(side.variables),
-                context.worker_env.scratch,
-            )
-            return Worker.in_stack(
-                context.python(side.lock), self._guest, variables, scratch, self._cancelled, self._launcher
-            )
+            try:
+                python = context.python(side.lock, needs.packages)
+            except NoFitError as error:
+                raise NoValueError(side.lock, Outcome("skipped", message=str(error))) from None
+            variables = context.variables(task.source) | dict(side.variables)
+            if needs.declared:
+                variables["CHUNKMARK_FIXED_PYTHON"] = str(
+                    context.stacks.snapshots.fixed_python(needs.declared)
+                )
+            scratch = context.worker_env.scratch
+            return Worker.in_stack(python, self._guest, variables, scratch, self._cancelled, self._launcher)
 
-        purpose = (side.key, task.source, task.workload.module)
+        purpose = (side.key, task.source, task.workload.module, needs)
         return self._pool.get(slot, start, purpose)
 
     def import_module(self, sides: Sequence[Side], task: Task) -> None:
@@ -92,7 +97,7 @@ class Runner:
             with suppress(GuestError):  # the first sample meets the error again, and reports it
                 worker.ask(request, IMPORT_SECONDS)
 
-        with ThreadPoolExecutor() as threads:
+        with ThreadPoolExecutor() as threads, suppress(NoValueError):  # the first sample reports a skip, too
             list(threads.map(load, [self.worker(side, task) for side in sides]))
 
     def measure(self, side: Side, task: Task, samples: int | None = None) -> Outcome:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from packaging.specifiers import SpecifierSet
 from chunkmark.model.workload import Workload
 from chunkmark.runner import own_code, pytest_tools
 from chunkmark.runner.dataset import Dataset
+from chunkmark.runner.needs import Needs, needs_of
 from chunkmark.runner.own_code import Script
 from chunkmark.stacks.swap import name_of
 
@@ -56,6 +57,7 @@ class Source:
     variables: Mapping[str, str] | None = None  # its workers' whole environment, in place of the usual one
     note: str = ""  # a sentence for the report
     settings: Mapping[str, object] | None = None  # for a user's code, what `chunkmark_guest.sources` reads
+    packages: Sequence[str] = ()  # the client of a dataset's store, which a stack may lack
     workloads: dict[str, list[Workload]] = field(default_factory=dict)  # by the `contents` of a lock
 
     @classmethod
@@ -88,6 +90,11 @@ class Task:
 
     source: Source
     workload: Workload
+
+    @property
+    def needs(self) -> Needs:
+        needs = needs_of(self.workload, is_catalogue=self.source.is_catalogue)
+        return replace(needs, client=(*needs.client, *self.source.packages))
 
     @property
     def arguments(self) -> list[str]:

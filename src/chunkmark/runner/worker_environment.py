@@ -154,5 +154,6 @@ def _private_s3(
 def _proxy_variables(running: proxy.Proxy) -> dict[str, str]:
     return {
         "AWS_ENDPOINT_URL": f"http://{server.LOOPBACK}:{running.port}",
+        "CHUNKMARK_HTTP_URL": f"http://{server.LOOPBACK}:{running.port}/{server.BUCKET}/run/http",
         "CHUNKMARK_LINK_COUNTS": f"{server.LOOPBACK}:{running.counts_port}",
     }

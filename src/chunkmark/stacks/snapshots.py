@@ -1,11 +1,12 @@
 """The snapshots' lock files. A workspace's own lock for a date takes precedence over the suite's."""
 
+from collections.abc import Sequence
 from datetime import date
 from functools import cached_property
 from pathlib import Path
 
 from chunkmark.model.lock import Lock
-from chunkmark.stacks import environment, lock_file, resolve
+from chunkmark.stacks import environment, lock_file, overlays, resolve
 from chunkmark.stacks.requirements import Requirements
 from chunkmark.system.files import write_whole
 from chunkmark.workspace import Workspace
@@ -53,12 +54,19 @@ class Snapshots:
         if not (own := self._own / f"{day}.txt").exists():
             write_whole(own, (self._suite / own.name).read_text(encoding="utf-8"))
 
-    def python(self, stack: Lock) -> Path:
-        """The stack's interpreter; its environment is built if need be."""
-        return environment.build(stack, self.requirements)
+    def python(self, stack: Lock, packages: Sequence[str] = ()) -> Path:
+        """The stack's interpreter, with an overlay for any of `packages` that it lacks.
+
+        Both are built if need be.
+        """
+        return overlays.build(stack, environment.build(stack, self.requirements), packages)
+
+    def overlay(self, stack: Lock, packages: Sequence[str]) -> dict[str, str]:
+        """The pins that lie on top of a stack that is given these packages."""
+        return overlays.pins(stack, self.python(stack), packages)
 
     def fixed(self) -> Lock:
         return lock_file.read(self._suite / f"{FIXED}.txt")
 
-    def fixed_python(self) -> Path:
-        return self.python(self.fixed())
+    def fixed_python(self, packages: Sequence[str] = ()) -> Path:
+        return self.python(self.fixed(), packages)

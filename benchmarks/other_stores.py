@@ -1,0 +1,63 @@
+"""The climate dataset of `xarray_workflow` on stores other than S3."""
+
+import xarray as xr
+
+from .support import allocator, climate
+from .support.base import SIZES, Benchmark
+from .support.counts import requests_of
+from .support.features import absent
+from .support.stores import HTTP_STORES
+
+
+class _OverHttp(Benchmark):
+    params = (SIZES, HTTP_STORES)
+    param_names = ("size", "store")
+    skip_params = absent(*params)
+    rounds = 3
+    warmup_time = 0  # a load can take a minute; `climate.rehearse` warms the process instead
+
+
+class HttpOpen(_OverHttp):
+    """Open a dataset that is published on a web server.
+
+    A web server lists nothing, so the variables are known only from consolidated metadata.
+    """
+
+    version = "1"
+    repeat = (1, 10, 0.2)
+
+    def setup(self, size: str, store: str) -> None:
+        climate.rehearse()
+        self.store = climate.stored(size, store).store()
+
+    def time_open(self, size: str, store: str) -> None:
+        self.dataset = xr.open_zarr(self.store, chunks=None, consolidated=True)
+
+    track_open_requests = requests_of(SIZES, HTTP_STORES)(time_open)
+
+    def teardown(self, size: str, store: str) -> None:
+        climate.check_opened(self.dataset, size)
+        del self.dataset
+
+
+class HttpLoad(_OverHttp):
+    """Read every variable of an opened dataset from a web server.
+
+    The server and the network are those of `xarray_workflow.Load`, so the two differ only in their clients.
+    """
+
+    version = "1"
+
+    def setup(self, size: str, store: str) -> None:
+        climate.rehearse()
+        self.dataset = xr.open_zarr(climate.stored(size, store).store(), chunks=None, consolidated=True)
+        allocator.make_room(1400 if size == "full" else 0)  # MB, as in `xarray_workflow`
+
+    def time_load(self, size: str, store: str) -> None:
+        self.dataset.load()
+
+    track_load_requests = requests_of(SIZES, HTTP_STORES)(time_load)
+
+    def teardown(self, size: str, store: str) -> None:
+        climate.check_fields(self.dataset, size)
+        del self.dataset
