@@ -15,7 +15,7 @@ from conftest import wait_until
 
 from chunkmark.model.network import Network
 from chunkmark.storage import proxy, relay
-from chunkmark.storage.relay import Wire
+from chunkmark.storage.pacing import Wire
 
 
 class Echo(BaseHTTPRequestHandler):
@@ -60,7 +60,11 @@ def converse(port, body):
         return answers
 
 
-@pytest.mark.parametrize("settings", [Network(0), Network(), Network(5, 800)], ids=str)
+@pytest.mark.parametrize(
+    "settings",
+    [Network(0), Network(), Network(5, 800), Network.named("region"), Network.named("region", 2, 800)],
+    ids=str,
+)
 def test_bytes_pass_whole_and_requests_are_counted(echo_port, settings):
     # Larger than the proxy's window, and full of what looks like requests.
     bodies = [random.Random(n).randbytes(n * 6_000_000) + b"\r\n\r\nGET / HTTP/1.1\r\n\r\n" for n in range(4)]
@@ -133,7 +137,7 @@ def test_bytes_cross_a_socket_just_when_they_are_due(monkeypatch, latency_ms, ba
                 assert receiver.recv(2000) == REQUEST
 
     async def run(front, counts, listener):
-        server = relay.Relay(listener.getsockname()[1], latency_ms, bandwidth_mbps)
+        server = relay.Relay(listener.getsockname()[1], Network(latency_ms, bandwidth_mbps or None))
         serving = asyncio.create_task(server.serve(front, counts))
         await asyncio.to_thread(talk, front, counts, listener)
         serving.cancel()

@@ -52,6 +52,24 @@ def requests_so_far() -> int | None:
     return totals()["requests"] if is_present() else None
 
 
+def reset_peak() -> None:
+    """Start `peak_in_flight` anew."""
+    if is_present():
+        with _connected() as ask:
+            ask("reset")
+
+
+def peak_in_flight() -> int | None:
+    """The most requests that have waited for their answers at once since `reset_peak`. None without a proxy.
+
+    Requests overlap as far as their client allows only while they are delayed, so not under `undelayed`.
+    """
+    if not is_present():
+        return None
+    with _connected() as ask:
+        return int(ask("")["peak_in_flight"])
+
+
 @contextmanager
 def undelayed() -> Iterator[Counter[str]]:
     """Switch the proxy's delay off, for work that is not timed.

@@ -53,6 +53,9 @@ catalogue_options = _group(
 )
 s3_options = _group(
     click.option(
+        "--network", metavar="region|internet|plain|FILE", help="The network in front of our server."
+    ),
+    click.option(
         "--latency-ms", type=float, help=f"Added round trip to S3.  [default: {DEFAULT_LATENCY_MS:g}]"
     ),
     click.option("--bandwidth-mbps", type=float, help="Cap on the bandwidth to S3, in Mbit/s each way."),
@@ -111,12 +114,13 @@ def network(
     s3_url: str | None,
     s3_endpoint: str | None,
     dataset: str | None = None,
+    network: str | None = None,
     **_: object,
 ) -> Network:
     if s3_url is None:
         if s3_endpoint is not None and not (dataset or "").startswith("s3://"):
             raise InputError("--s3-endpoint needs --s3-url s3://BUCKET/PREFIX, to say where to work.")
-        return Network(DEFAULT_LATENCY_MS if latency_ms is None else latency_ms, bandwidth_mbps)
+        return Network.named(network or "plain", latency_ms, bandwidth_mbps)
     if latency_ms or bandwidth_mbps is not None:
         raise InputError("your own bucket is reached directly: leave out --latency-ms and --bandwidth-mbps.")
     endpoint = None if s3_endpoint is None else own_bucket.checked_endpoint(s3_endpoint)

@@ -76,7 +76,9 @@ def sweep(workspace: Workspace, /, **given: Any) -> None:
         chunkmark sweep --shape 64 256 256 --chunks 32,32,32 64,64,64 --shards none 64,64,64
         chunkmark sweep --like image.ome.zarr --store obstore
     """
-    s3 = {name: given.pop(name) for name in ("latency_ms", "bandwidth_mbps", "s3_url", "s3_endpoint")}
+    s3 = {
+        name: given.pop(name) for name in ("network", "latency_ms", "bandwidth_mbps", "s3_url", "s3_endpoint")
+    }
     network = options.network(**s3, dataset=(given["like"] or "").strip().lower())
     endpoint = s3.pop("s3_endpoint")
     suite = BenchmarkSuite(

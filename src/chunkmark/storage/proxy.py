@@ -1,5 +1,6 @@
 """Starting the proxy, which puts a network's delay and bandwidth in front of a local server."""
 
+import json
 import socket
 import subprocess
 import sys
@@ -25,8 +26,8 @@ def connect(server_port: int, network: Network) -> Iterator[Proxy]:
     with socket.create_server((LOOPBACK, 0)) as front, socket.create_server((LOOPBACK, 0)) as counts:
         handles = (front.fileno(), counts.fileno())
         ports = (front.getsockname()[1], counts.getsockname()[1])
-        numbers = (*handles, server_port, network.latency_ms, network.bandwidth_mbps or 0)
-        command = [sys.executable, "-P", "-m", "chunkmark.storage.relay", *map(str, numbers)]
+        arguments = (*handles, server_port, json.dumps(network.variables))
+        command = [sys.executable, "-P", "-m", "chunkmark.storage.relay", *map(str, arguments)]
         with tethered(command, pass_fds=handles) as process:
             front.close()  # if the proxy dies, clients must be refused and not left waiting
             counts.close()

@@ -1,8 +1,8 @@
 """The proxy's process: a TCP relay that delays, paces and counts.
 
-The whole round trip is added on the way to the server. Bytes in flight overlap, as on a real wire, so a
-large body pays the delay once; a PUT that waits for `100 Continue` pays it twice. Opening a connection
-is free. Answers are parsed only while a guest asks for a log, which keeps the relay cheap for timings.
+Under the network `plain`, the whole round trip is added on the way to the server. Bytes in flight overlap, as
+on a real wire, so a large body pays the delay once; a PUT that waits for `100 Continue` pays it twice.
+Under a model, requests pass at once and each connection's `Schedule` holds the answers back.
 """
 
 import asyncio
@@ -17,42 +17,37 @@ from typing import cast
 import httptools
 import uvloop
 
-from chunkmark.storage.request_log import ConnectionLog, Entry
+from chunkmark.model.network import MIB, Network
+from chunkmark.storage.pacing import Schedule, Wire
+from chunkmark.storage.request_log import Answer, ConnectionLog, Entry
 
-_WINDOW = 1 << 24  # bytes that one connection may have on the wire
-_PACED_SECONDS = 0.02  # under a cap, how far one connection may book the wire ahead of the others
 _BACKLOG = 1024
+_HELD_BYTES = 1 << 21  # under a model, how much of an answer is read ahead of its schedule
 
 
 @dataclass
-class Wire:
-    """One direction of the network, which all connections share."""
+class Seen:
+    """What has passed on all connections, and a log of the requests while one is asked for."""
 
-    delay: float
-    bytes_a_second: float
-    free_at: float = 0.0
-    carried: int = 0
-    waivers: int = 0  # while there is one, the delay is not added
-
-    def arrival(self, size: int, now: float) -> float:
-        """Book the wire for these bytes, and say when they reach the other end."""
-        self.carried += size
-        self.free_at = max(now, self.free_at) + (size / self.bytes_a_second if self.bytes_a_second else 0)
-        return self.free_at + (0 if self.waivers else self.delay)
-
-    @property
-    def window(self) -> float:
-        return self.bytes_a_second * (self.delay + _PACED_SECONDS) if self.bytes_a_second else _WINDOW
+    requests: Counter[str] = field(default_factory=Counter)  # by HTTP method
+    bytes_up: int = 0
+    bytes_down: int = 0
+    in_flight: int = 0  # the requests whose answers have not yet been handed over whole
+    peak_in_flight: int = 0
+    log: list[Entry] | None = None
 
 
 class End(asyncio.Protocol):
-    """One of a connection's two sockets. What it receives crosses its wire to the peer."""
+    """One of a connection's two sockets. What it receives goes to the peer when it is due."""
 
     transport: asyncio.Transport
     peer: "End"
 
-    def __init__(self, wire: Wire) -> None:
+    def __init__(self, wire: Wire, seen: Seen, schedule: Schedule | None) -> None:
         self._wire = wire
+        self._seen = seen
+        self._schedule = schedule
+        self._window = _HELD_BYTES if schedule else wire.window
         self._flying: deque[tuple[float, bytes]] = deque()  # empty bytes stand for the end of the stream
         self._flying_bytes = 0
         self._peer_is_full = False
@@ -79,8 +74,14 @@ class End(asyncio.Protocol):
         self.peer._peer_is_full = False
         self.peer._throttle()
 
+    def _due(self, size: int) -> float:
+        return 0 if self._schedule else self._wire.arrival(size, time.monotonic())
+
+    def _wait_for_first(self) -> float:
+        return self._flying[0][0] - time.monotonic()
+
     def _send(self, data: bytes) -> None:
-        self._flying.append((self._wire.arrival(len(data), time.monotonic()), data))
+        self._flying.append((self._due(len(data)), data))
         self._flying_bytes += len(data)
         if len(self._flying) == 1:
             self._deliver()
@@ -91,7 +92,7 @@ class End(asyncio.Protocol):
         if not hasattr(self.peer, "transport"):
             return  # the server has spoken before the client's socket was attached
         while self._flying:
-            if (wait := self._flying[0][0] - time.monotonic()) > 0:
+            if (wait := self._wait_for_first()) > 0:
                 asyncio.get_running_loop().call_later(max(wait, 0.001), self._deliver)
                 break
             _, data = self._flying.popleft()
@@ -109,59 +110,124 @@ class End(asyncio.Protocol):
     def _throttle(self) -> None:
         if self.transport.is_closing():
             return
-        if self._peer_is_full or self._flying_bytes > self._wire.window:
+        if self._peer_is_full or self._flying_bytes > self._window:
             self.transport.pause_reading()
         else:
             self.transport.resume_reading()
 
 
-@dataclass
-class Seen:
-    """What all connections have sent: requests by HTTP method, and a log of them while one is asked for."""
-
-    requests: Counter[str] = field(default_factory=Counter)
-    log: list[Entry] | None = None
-
-
 class ClientEnd(End):
-    def __init__(self, wire: Wire, seen: Seen) -> None:
-        super().__init__(wire)
-        self._seen = seen
-        self.log: ConnectionLog | None = None
+    def __init__(self, wire: Wire, seen: Seen, schedule: Schedule | None) -> None:
+        super().__init__(wire, seen, schedule)
+        self._log: ConnectionLog | None = None
         self._parser = httptools.HttpRequestParser(self)
+        self._target = self._range = b""
+        self._answer: Answer | None = None  # the one that the client is waiting for
 
     def data_received(self, data: bytes) -> None:
+        self._seen.bytes_up += len(data)
         try:
             self._parser.feed_data(data)
         except (httptools.HttpParserError, httptools.HttpParserUpgrade):
             self.transport.abort()  # what cannot be counted must not pass
             return
         if (entries := self._seen.log) is None:
-            self.log = None
+            self._log = None
         else:
-            if self.log is None or self.log.entries is not entries:
-                self.log = ConnectionLog(entries)
-            self.log.sent(data)
+            if self._log is None or self._log.entries is not entries:
+                self._log = ConnectionLog(entries)
+            self._log.sent(data)
         super().data_received(data)
 
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._await(None)
+        super().connection_lost(exc)
+
+    def answered(self, data: bytes) -> None:
+        if self._log:
+            self._log.answered(data)
+        if self._answer:
+            self._answer.feed(data)
+            if self._answer.is_over:
+                self._await(None)
+
+    def _await(self, answer: Answer | None) -> None:
+        self._seen.in_flight += bool(answer) - bool(self._answer)
+        self._seen.peak_in_flight = max(self._seen.peak_in_flight, self._seen.in_flight)
+        self._answer = answer
+
+    def on_message_begin(self) -> None:
+        self._target = self._range = b""
+
+    def on_url(self, part: bytes) -> None:
+        self._target += part
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        if name.lower() in (b"range", b"x-ms-range"):
+            self._range = value
+
     def on_headers_complete(self) -> None:
-        self._seen.requests[self._parser.get_method().decode()] += 1
+        method = self._parser.get_method().decode()
+        self._seen.requests[method] += 1
+        self._await(Answer(method))
+        if self._schedule:
+            target, byte_range = self._target.decode("latin-1"), self._range.decode("latin-1")
+            self._schedule.begin(time.monotonic(), method, target, byte_range)
+
+    def on_body(self, part: bytes) -> None:
+        if self._schedule and not self._wire.waivers:
+            is_capped = self._wire.bytes_a_second
+            self._schedule.upload(
+                len(part), self._wire.arrival(len(part), time.monotonic()) if is_capped else 0
+            )
+
+    def on_message_complete(self) -> None:
+        if self._schedule:
+            self._schedule.end(time.monotonic())
 
 
 class ServerEnd(End):
     peer: ClientEnd
+    _has_booked = False  # whether the first of the held bytes have their turn on the shared wire
+
+    def data_received(self, data: bytes) -> None:
+        self._seen.bytes_down += len(data)
+        super().data_received(data)
+
+    def _due(self, size: int) -> float:
+        if self._schedule and not self._wire.waivers:
+            return self._schedule.answer(size)
+        return super()._due(size)
+
+    def _wait_for_first(self) -> float:
+        """Under a model, bytes book the shared wire only once they are due, or a slow answer
+        would block it.
+        """
+        wait = super()._wait_for_first()
+        due, data = self._flying[0]
+        if wait <= 0 and due and self._schedule and self._wire.bytes_a_second and not self._has_booked:
+            self._flying[0] = (self._wire.arrival(len(data), due), data)
+            wait = super()._wait_for_first()
+            self._has_booked = True
+        if wait <= 0:
+            self._has_booked = False
+        return wait
 
     def _hand_over(self, data: bytes) -> None:
-        if self.peer.log:
-            self.peer.log.answered(data)
+        self.peer.answered(data)
         super()._hand_over(data)
 
 
 class Relay:
-    def __init__(self, server_port: int, latency_ms: float, bandwidth_mbps: float) -> None:
+    def __init__(self, server_port: int, network: Network) -> None:
         self._server = ("127.0.0.1", server_port)
-        self._up = Wire(latency_ms / 1000, bandwidth_mbps * 1e6 / 8)
-        self._down = Wire(0, bandwidth_mbps * 1e6 / 8)
+        self._model = network.model
+        if self._model:
+            down, up = self._model.total or (0, 0)
+            self._up, self._down = Wire(0, up * MIB), Wire(0, down * MIB)
+        else:
+            speed = (network.bandwidth_mbps or 0) * 1e6 / 8
+            self._up, self._down = Wire(network.latency_ms / 1000, speed), Wire(0, speed)
         self._seen = Seen()
 
     async def serve(self, front: socket.socket, counts: socket.socket) -> None:
@@ -174,7 +240,11 @@ class Relay:
 
     async def _join(self, accepted: socket.socket) -> None:
         loop = asyncio.get_running_loop()
-        client, server = ClientEnd(self._up, self._seen), ServerEnd(self._down)
+        schedule = Schedule(self._model) if self._model else None
+        client, server = (
+            ClientEnd(self._up, self._seen, schedule),
+            ServerEnd(self._down, self._seen, schedule),
+        )
         client.peer, server.peer = server, client
         await loop.create_connection(lambda: server, *self._server)
         await loop.connect_accepted_socket(lambda: client, accepted)
@@ -185,7 +255,8 @@ class Relay:
 
         The line `undelayed` also waives the delay, for work that is only counted. The line `log` starts a
         log of requests, which each later answer includes. Both end with their connection, so a guest that
-        dies cannot leave the delay switched off or the log growing.
+        dies cannot leave the delay switched off or the log growing. The line `reset` starts the peak of
+        requests in flight anew.
         """
         waivers = 0
         log: list[Entry] | None = None
@@ -193,19 +264,25 @@ class Relay:
             async for line in reader:
                 if line.strip() == b"undelayed":
                     waivers += 1
-                    self._up.waivers += 1
+                    self._waive(1)
+                if line.strip() == b"reset":
+                    self._seen.peak_in_flight = self._seen.in_flight
                 if line.strip() == b"log":
                     log = self._seen.log = []
-                carried = {"bytes_up": self._up.carried, "bytes_down": self._down.carried}
-                answer = {"requests": self._seen.requests, **carried, **({"log": log} if log else {})}
+                answer = vars(self._seen) | {"log": log or []}
                 writer.write(json.dumps(answer).encode() + b"\n")
         finally:
             if self._seen.log is log:
                 self._seen.log = None
-            self._up.waivers -= waivers
+            self._waive(-waivers)
             writer.close()
+
+    def _waive(self, change: int) -> None:
+        self._up.waivers += change
+        self._down.waivers += change
 
 
 if __name__ == "__main__":
     front, counts = (socket.socket(fileno=int(handle)) for handle in sys.argv[1:3])
-    uvloop.run(Relay(int(sys.argv[3]), float(sys.argv[4]), float(sys.argv[5])).serve(front, counts))
+    network = Network.from_variables(json.loads(sys.argv[4]))
+    uvloop.run(Relay(int(sys.argv[3]), network).serve(front, counts))

@@ -23,7 +23,8 @@ class ConnectionLog:
         self.entries = entries
         self._parser = httptools.HttpRequestParser(self)
         self._entry: Entry = {}
-        self._answer: _Answer | None = None
+        self._asked: Entry = {}  # the entry that `_answer` belongs to
+        self._answer: Answer | None = None
 
     def sent(self, data: bytes) -> None:
         try:
@@ -34,6 +35,9 @@ class ConnectionLog:
     def answered(self, data: bytes) -> None:
         if self._answer:
             self._answer.feed(data)
+            self._asked["status"] = self._answer.status
+            if self._answer.is_over:
+                self._asked["end"], self._answer = time.monotonic(), None
 
     def on_message_begin(self) -> None:
         self._entry = dict.fromkeys(("range", "status", "end"))
@@ -49,30 +53,35 @@ class ConnectionLog:
     def on_headers_complete(self) -> None:
         self._entry["method"] = self._parser.get_method().decode()
         self.entries.append(self._entry)
-        self._answer = _Answer(self._entry)
+        self._asked, self._answer = self._entry, Answer(self._entry["method"])
 
     def on_body(self, part: bytes) -> None:
         if self._entry["method"] == "POST":  # a bulk delete names its keys here
             self._entry["body"] += part.decode("latin-1")
 
 
-class _Answer:
-    """Each answer has a parser of its own, since one to HEAD announces a body that never comes."""
+class Answer:
+    """Finds the end of one answer.
 
-    def __init__(self, entry: Entry) -> None:
-        self._entry = entry
+    Each has its own parser, since one to HEAD announces a body that never comes.
+    """
+
+    def __init__(self, method: str) -> None:
+        self.status: int | None = None
+        self.is_over = False
+        self._method = method
         self._parser = httptools.HttpResponseParser(self)
 
     def feed(self, data: bytes) -> None:
-        if self._entry["end"] is None:
+        try:
             self._parser.feed_data(data)
+        except (httptools.HttpParserError, httptools.HttpParserUpgrade):
+            self.is_over = True  # it is for the client to complain
 
     def on_headers_complete(self) -> None:
         if (status := self._parser.get_status_code()) >= 200:  # `100 Continue` comes before the real answer
-            self._entry["status"] = status
-            if self._entry["method"] == "HEAD":
-                self.on_message_complete()
+            self.status = status
+            self.is_over = self._method == "HEAD"
 
     def on_message_complete(self) -> None:
-        if self._entry["status"]:
-            self._entry["end"] = time.monotonic()
+        self.is_over = self.status is not None
