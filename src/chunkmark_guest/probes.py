@@ -24,7 +24,10 @@ _MOST_SECONDS_TO_COUNT = 1.0  # the meters make a run about ten times as slow
 
 @contextmanager
 def _prepared(script: Message) -> Iterator[dict[str, Any]]:
-    """The script's variables after its setup. Whatever it puts into temporary folders is removed."""
+    """The script's variables after its setup.
+
+    Its temporary folders and its settings of zarr end with them.
+    """
     with tempfile.TemporaryDirectory(dir=".", ignore_cleanup_errors=True) as folder:
         tempfile.tempdir = os.path.abspath(folder)  # noqa: PTH100
         names: dict[str, Any] = {}
@@ -32,6 +35,8 @@ def _prepared(script: Message) -> Iterator[dict[str, Any]]:
             exec(f"{script['imports']}\n{script['setup']}", names)
             yield names
         finally:
+            if config := getattr(names.get("zarr"), "config", None):
+                config.reset()
             names.clear()
 
 

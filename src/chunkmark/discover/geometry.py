@@ -14,7 +14,16 @@ _SMALL_CHUNK_ELEMENTS = 6
 _MOST_CHUNKS_IN_SHARD = 8
 _MEMBERS = {"few": (3, 3), "many": (10, 100)}
 # A string of varying length costs about as much to encode as 128 bytes of numbers.
-_ITEM_BYTES = {"uint8": 1, "bool": 1, "int16": 2, "float32": 4, "big-endian": 4, "text": 32, "string": 128}
+_ITEM_BYTES = {
+    "uint8": 1,
+    "bool": 1,
+    "int16": 2,
+    "float16": 2,
+    "float32": 4,
+    "big-endian": 4,
+    "text": 32,
+    "string": 128,
+}
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from typing import Literal
 
 _GRID = ("store", "scale", "shards", "format", "dimensions", "chunking", "edges", "dtype")
 _ARRAY = (*_GRID, "codec", "filter", "order", "fill", "keys", "shard_index", "permutation")
-_READ = (*_ARRAY, "stored")
-_WRITE = (*_ARRAY, "selection", "input", "empty_chunks")
+_READ = (*_ARRAY, "stored", "pipeline")
+_WRITE = (*_ARRAY, "selection", "input", "empty_chunks", "pipeline", "grid")
 _METADATA = (*_ARRAY, "attributes")
 _GROUP = ("store", "scale", "format", "attributes", "tree")
 _OPEN_GROUP = (*_GROUP, "consolidated")
@@ -67,10 +67,36 @@ OPERATIONS = {
     "read": _array(
         "Reading {selection}",
         24,
-        (*_READ, "selection"),
+        (*_READ, "selection", "grid"),
         "return array{index}",
         check="assert_equal(result, data[{numpy_index}])",
         prepare=_STORED,
+    ),
+    "open-read": _array(
+        "Opening an array and reading {selection}",
+        3,
+        (*_READ, "selection", "grid"),
+        f"return {_REOPEN}{{index}}",
+        check="assert_equal(result, data[{numpy_index}])",
+        prepare=_STORED,
+        simpler=("read", "open"),
+    ),
+    "read-async": _array(
+        "Reading an array with the asynchronous API",
+        0.8,
+        [axis for axis in _READ if axis != "store"],  # a client for S3 belongs to zarr's own event loop
+        "return asyncio.run(opened.getitem(np.s_[{region}]))",
+        check="assert_equal(result, data)",
+        prepare=f"{_STORED}\nopened = array.async_array",
+        needs=[("zarr", "3.1.4")],
+    ),
+    "read-into": _array(
+        "Reading into an existing buffer",
+        0.8,
+        _READ,
+        "array.get_basic_selection(np.s_[{region}], out=out)",
+        check="assert_equal(target, data)",
+        prepare=f"{_STORED}\ntarget = np.zeros_like(data)\nout = {{buffer}}",
     ),
     "overwrite": _array(
         "Overwriting {selection}",
@@ -130,10 +156,42 @@ OPERATIONS = {
         simpler=("write", "create"),
         is_repeatable=False,
     ),
+    "save": _array(
+        "Saving an array with automatic chunks",
+        0.8,
+        [axis for axis in _GRID if axis != "shards"],
+        run="zarr.save_array(store, data, {format_option})",
+        check=f"assert_equal({_REOPEN}[...], data)",
+        scales=_DENSE,
+        simpler=("from-numpy", "create"),
+        rewrites=True,
+        is_repeatable=False,
+    ),
+    "assign": _array(
+        "Assigning one Zarr array to another",
+        0.8,
+        _READ,
+        "target[...] = array",
+        check="assert_equal(target[...], data)",
+        prepare=f"{_STORED}\ntarget = {{create_in_memory}}",
+        scales=_DENSE,
+        simpler=("read", "write"),
+        is_repeatable=False,
+    ),
+    "pickle": _array(
+        "Pickling an array, as for a worker",
+        0.6,
+        [axis for axis in _METADATA if axis != "store"],
+        "return pickle.loads(pickle.dumps(array))",
+        check="assert_equal(result[{region}], data)",
+        prepare=_STORED,
+        scales=_NO_DATA,
+        simpler=("open",),
+    ),
     "append": _array(
         "Appending to an array",
         2.5,
-        (*_ARRAY, "along"),
+        (*_ARRAY, "along", "pipeline"),
         "array.append(data{axis_option})",
         check="assert_equal(array[{appended}], data)",
         prepare=_STORED,
@@ -286,6 +344,49 @@ OPERATIONS = {
         check="assert result[0].shape == (8,) and not result[1]",
         prepare=_OPENED,
         is_local=True,
+    ),
+    "require": _group(
+        "Requiring an array that exists",
+        0.5,
+        _GROUP,
+        'return root.{require}(paths[-1], shape=(8,), dtype="int32")',
+        check="assert result.path == paths[-1]",
+        prepare="{build}",
+        simpler=("member",),
+        is_local=True,
+    ),
+    "count-members": _group(
+        "Counting a group's members",
+        0.5,
+        _OPEN_GROUP,
+        "return len(group)",
+        check='assert result == len({{path.split("/")[0] for path in paths}})',
+        prepare=_OPENED,
+        simpler=("list",),
+    ),
+    "group-attributes": _group(
+        "Updating a group's attributes",
+        0.5,
+        _GROUP,
+        "root.attrs.update(b=2, c=[3])",
+        check='assert zarr.open_group(store, mode="r").attrs["c"] == [3]',
+        prepare="{build}",
+        simpler=("set-attributes",),
+        rewrites=True,
+        is_repeatable=False,
+        is_local=True,
+    ),
+    "copy-hierarchy": _group(
+        "Creating a hierarchy in one call",
+        0.5,
+        _GROUP,
+        'return dict(root.create_group("copy").create_hierarchy(nodes))',
+        check='assert paths[-1] in root["copy"]',
+        prepare="{build}\nnodes = {{name: member.metadata for name, member in root.members(max_depth=None)}}",
+        simpler=("build",),
+        needs=[("zarr", "3.0.4")],
+        rewrites=True,
+        is_repeatable=False,
     ),
     "add": _group(
         "Adding to a group",

@@ -25,6 +25,7 @@ AXES: Mapping[str, Mapping[Any, float]] = {
         **dict.fromkeys(("scalar", "window", "slice", "strided"), 1.5),
         **dict.fromkeys(("chunk", "plane", "column", "one-index", "sorted-list", "shuffled-list"), 1),
         **dict.fromkeys(("outer", "axis-mask", "sorted-points", "shuffled-points", "mask", "blocks"), 1),
+        **dict.fromkeys(("tail", "repeated-list"), 1),
     },
     "codec": {"none": 42, "zstd": 24, "blosc": 18, "gzip": 8, "crc32c": 8},
     "filter": {"none": 80, "transpose": 10, "delta": 10},
@@ -32,6 +33,7 @@ AXES: Mapping[str, Mapping[Any, float]] = {
         "float32": 20,
         **dict.fromkeys(("float64", "int16", "uint8", "int64"), 10),
         **dict.fromkeys(("bool", "complex64", "big-endian", "text", "bytes", "time", "record"), 4),
+        **dict.fromkeys(("float16", "uint64", "duration"), 2),
         "string": 8,
     },
     "format": {3: 65, 2: 35},
@@ -54,19 +56,21 @@ AXES: Mapping[str, Mapping[Any, float]] = {
     "blocks": {"aligned": 60, "merged": 40},
     "along": {"first": 50, "last": 50},
     "permutation": {"reversed": 40, "rotated": 60},
+    "pipeline": {"default": 86, "fused": 14},
+    "grid": {"regular": 80, "rectilinear": 20},
 }
 # Raise this when a seed comes to give other probes, so that the recorded discoveries are known to be older.
-GENERATOR = 2
+GENERATOR = 3
 # Each of these has a random stream of its own. Add any new axis here: the others then keep their values, and
 # most counts in the cache stay of use.
-_DRAWN_APART = ("along", "permutation")
+_DRAWN_APART = ("along", "permutation", "pipeline", "grid")
 SIMPLEST = {axis: next(iter(values)) for axis, values in AXES.items()}
 
 ON_S3 = ("s3fs", "obstore")
 SPARSE = ("sparse", "vast")
 FLOATS = ("float32", "float64")
-INTEGERS = ("int16", "uint8", "int64")
-NUMBERS = (*FLOATS, *INTEGERS, "bool", "complex64", "big-endian")
+INTEGERS = ("int16", "uint8", "int64", "uint64")
+NUMBERS = (*FLOATS, *INTEGERS, "float16", "bool", "complex64", "big-endian")
 
 
 @dataclass(frozen=True)
@@ -101,6 +105,8 @@ class Probe:
     blocks: str
     along: str
     permutation: str
+    pipeline: str
+    grid: str
 
     @property
     def does(self) -> Operation:
@@ -143,14 +149,19 @@ def _misfits(probe: Probe) -> list[str]:
         "codec": probe.codec == "crc32c" and probe.format == 2,
         "filter": (probe.filter == "delta" and probe.dtype not in INTEGERS)
         or (probe.filter == "transpose" and (probe.format == 2 or probe.dimensions == 1)),
-        "dtype": (does.layer != "zarr" and probe.dtype in ("record", "big-endian", "bytes"))
-        or (probe.operation in ("copy", "from-numpy") and probe.dtype == "string"),
+        "dtype": (does.layer != "zarr" and probe.dtype in ("record", "big-endian", "bytes", "duration"))
+        or (probe.operation in ("copy", "from-numpy", "save") and probe.dtype == "string"),
         # With more dimensions, this would delete a whole layer of chunks, and not just one.
         "dimensions": is_sparse and probe.operation == "shrink" and probe.chunking == "blocks",
         "chunking": probe.dimensions == 1,
         "order": probe.dimensions == 1,
         "along": probe.dimensions == 1 or (is_sparse and probe.chunking != "columns"),
         "permutation": probe.filter != "transpose" or probe.dimensions < 3,
+        "grid": probe.format == 2
+        or probe.shards != "none"
+        or is_sparse
+        or probe.chunking != "blocks"
+        or probe.selection == "blocks",
         "fill": not is_number or (probe.fill == "nan" and probe.dtype not in FLOATS),
         "stored": not is_number,
         "input": (probe.input in ("cast", "fill") and not is_number)
@@ -185,8 +196,12 @@ def is_supported(probe: Probe, pins: Mapping[str, str]) -> bool:
     """Whether a stack has the packages and features that a probe uses."""
     needs = [("zarr", "2"), *probe.does.needs]
     if probe.format == 3:
-        has_later_type = probe.dtype in ("text", "bytes", "time", "record")
+        has_later_type = probe.dtype in ("text", "bytes", "time", "duration", "record")
         needs.append(("zarr", "3.1" if has_later_type else "3"))
+    if probe.grid == "rectilinear":
+        needs.append(("zarr", "3.2"))
+    if probe.pipeline == "fused":
+        needs.append(("zarr", "3.3"))
     if probe.store == "s3fs":
         needs.append(("s3fs", "0"))
     if probe.store == "obstore":

@@ -48,7 +48,7 @@ Each run leaves its array there. The server's log shows the requests."""
 def reproducer(title: str, probe: Probe, locks: Sequence[Lock], realistic: bool) -> str:
     """The script runs in each of these stacks. Its header names the last one's packages."""
     script = render(probe, [major(lock) for lock in locks], realistic)
-    used = ["zarr", "numcodecs", "numpy", *(package for package, _ in probe.does.needs)]
+    used = ["zarr", "numcodecs", "numpy", *(name for name, _ in probe.does.needs if name != "zarr")]
     used += {"s3fs": ["s3fs", "fsspec"], "obstore": ["obstore"]}.get(probe.store, [])
     pins = [[_requirement(lock, name) for name in used if name in lock.pins] for lock in locks]
     earlier = [pin for pin in pins[0] if pin not in pins[-1]]

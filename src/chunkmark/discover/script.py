@@ -1,6 +1,7 @@
 """Rendering a probe as a script in the libraries' public API. That script is what gets measured."""
 
 import difflib
+import itertools
 import math
 import re
 from collections.abc import Iterable, Sequence
@@ -11,8 +12,10 @@ from chunkmark.discover.geometry import Geometry, geometry
 from chunkmark.discover.probe import NUMBERS, SPARSE, Probe
 
 _IMPORTS = {
+    "asyncio.": "import asyncio",
     "itertools.": "import itertools",
     "os.environ": "import os",
+    "pickle.": "import pickle",
     "tempfile.": "import tempfile",
     "uuid.": "import uuid",
     "dask.": "import dask",
@@ -30,6 +33,7 @@ _DTYPES = {
     "text": '"U8"',
     "bytes": '"S8"',
     "time": '"datetime64[ns]"',
+    "duration": '"timedelta64[s]"',
     "record": '[("a", "i4"), ("b", "f4")]',
     "string": "str",
 }
@@ -52,6 +56,10 @@ _INPUTS = {
     "scalar": "data.flat[1]",
     "cast": 'np.flip(part).astype("uint16")',
     "fill": "np.full_like(part, {fill})",
+}
+_SETTINGS = {
+    ("pipeline", "fused"): '"codec_pipeline.path": "zarr.core.codec_pipeline.FusedCodecPipeline"',
+    ("grid", "rectilinear"): '"array.rectilinear_chunks": True',
 }
 _S3_URL = "f\"{os.environ['S3_URL']}/{uuid.uuid4()}\""
 _MOST_POINTS = 20_000
@@ -95,7 +103,8 @@ def _merged(old: str, new: str | None = None) -> str:
 def _parts(probe: Probe, sizes: Geometry, major: int) -> tuple[str, str, str]:
     """The setup, the measured lines and the check, for one major version of zarr."""
     does = probe.does
-    opening = [f"store = {_store(probe, major)}"]
+    opening = [f"zarr.config.set({{{_SETTINGS[one]}}})" for one in probe.choices.items() if one in _SETTINGS]
+    opening.append(f"store = {_store(probe, major)}")
     if probe.attributes == "many":
         opening.append('attributes = {f"key{i}": [i, "some text"] for i in range(50)}')
     if does.subject == "group":
@@ -158,6 +167,7 @@ def _selection(probe: Probe, sizes: Geometry) -> tuple[str, str, str]:
         "scalar": [str(length // 2) for length in region],
         "window": [f"{length // 4}:{length // 4 + min(length, 2)}" for length in chunks],
         "chunk": [f":{min(pair)}" for pair in zip(chunks, region, strict=True)],
+        "tail": [f"{max(n - chunk, 0)}:{n}" for chunk, n in zip(chunks, region, strict=True)],
         "slice": [f"{min(1, length // 4)}:{length - length // 4}" for length in region],
         "strided": [f":{length}:3" for length in region],
         "plane": [str(first // 2), *whole[1:]],
@@ -174,6 +184,7 @@ def _selection(probe: Probe, sizes: Geometry) -> tuple[str, str, str]:
         "one-index": f"[{first // 2}]",
         "sorted-list": f"np.sort({rows})",
         "shuffled-list": rows,
+        "repeated-list": f"np.repeat({rows}, 2)" + ("" if probe.scale in SPARSE else f" - {first}"),
         "axis-mask": f"np.arange({first}) % 3 == 0",
     }
     if kind in along_first:
@@ -186,8 +197,16 @@ def _selection(probe: Probe, sizes: Geometry) -> tuple[str, str, str]:
     return f"points = {chosen[kind]}", ".vindex[points]", "points"
 
 
+def _varying(length: int, chunk: int) -> list[int]:
+    """Chunk lengths along one axis, with a short one at each end: for 12 and 4, they are 2, 4, 4 and 2."""
+    edges = [0, *range(math.ceil(chunk / 2), length, chunk), length]
+    return [stop - start for start, stop in itertools.pairwise(edges)]
+
+
 def _array_options(probe: Probe, sizes: Geometry, major: int) -> str:
     options = {"shape": f"{sizes.shape}", "chunks": f"{sizes.chunks}", "dtype": _dtype(probe)}
+    if probe.grid == "rectilinear":
+        options["chunks"] = str(list(map(_varying, sizes.shape, sizes.chunks)))
     if probe.dtype in NUMBERS:
         options["fill_value"] = _FILLS[probe.fill]
     codec = (_FORMAT_2_CODECS if probe.format == 2 else _FORMAT_3_CODECS).get(probe.codec, "None")
@@ -244,6 +263,8 @@ def _array_words(probe: Probe, sizes: Geometry, major: int) -> dict[str, object]
     values = _INPUTS["scalar" if is_one_value else probe.input]
     return {
         "create": f"{create})",
+        "create_in_memory": f"{create})".replace("store=store", "store=zarr.storage.MemoryStore()"),
+        "buffer": "target" if major == 2 else "zarr.core.buffer.cpu.NDBuffer.from_numpy_array(target)",
         "replace": f"{create}, overwrite=True)",
         "fill": filling,
         "values": f"part = data[{numpy_index}]\nvalues = {values.format(fill=fill)}",
@@ -279,6 +300,7 @@ def _group_words(probe: Probe, sizes: Geometry, major: int) -> dict[str, object]
         "consolidate": "zarr.consolidate_metadata(store)" if probe.consolidated else "",
         "open_group": f'zarr.{"open_consolidated" if probe.consolidated else "open_group"}(store, mode="r")',
         "walk": walks[major > 2],
+        "require": "require_dataset" if major == 2 else "require_array",
     }
 
 

@@ -13,11 +13,13 @@ _SELECTIONS = {
     "slice": "a slice",
     "strided": "a strided slice",
     "chunk": "one chunk",
+    "tail": "the last values, as many as a chunk holds",
     "plane": "a plane",
     "column": "a column",
     "one-index": "a list of one index",
     "sorted-list": "a sorted list of indices",
     "shuffled-list": "a shuffled list of indices",
+    "repeated-list": "a list of repeated indices",
     "outer": "a list of indices on each axis",
     "axis-mask": "a mask along one axis",
     "sorted-points": "sorted points",
@@ -70,6 +72,8 @@ _PHRASES: Mapping[str, str | Mapping[Any, str]] = {
     "blocks": "blocks of two chunks",
     "along": "along the {} axis",
     "permutation": "axes {}",
+    "pipeline": "the {} pipeline",
+    "grid": "{} chunks",
 }
 
 
