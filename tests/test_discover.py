@@ -8,20 +8,21 @@ from datetime import date
 
 import pytest
 
-from chunkmark.discover import hits, investigation
+from chunkmark.discover import culprits, hits, investigation
 from chunkmark.discover.discovery import Settings, declaration, discover
 from chunkmark.discover.geometry import geometry
 from chunkmark.discover.probe import AXES, SPARSE, generate, is_supported, probe_of
 from chunkmark.discover.report import Report
 from chunkmark.discover.reproducer import reproducer
 from chunkmark.discover.sampler import Reading
+from chunkmark.model.finding import PackageChange
 from chunkmark.model.lock import Lock
 from chunkmark.results import discoveries
 
 PINS = {"xarray": "2026.1.0", "dask": "2026.1.0", "s3fs": "2026.1.0", "obstore": "0.8.0"}
 ZARR_2, OLD, NEW = (
     Lock(date(2026, 1, 1), PINS | {"zarr": version}, label=f"zarr=={version}")
-    for version in ("2.18.7", "3.2.0", "3.2.1")
+    for version in ("2.18.7", "3.4.0", "3.4.1")
 )
 PROBES = generate(0, 2000)
 
@@ -69,7 +70,7 @@ def test_a_probe_survives_being_printed_and_has_whole_chunks_in_its_shards():
         assert probe_of(json.loads(json.dumps(declaration(probe)))) == probe
         sizes = geometry(probe)
         assert all(shard % chunk == 0 for shard, chunk in zip(sizes.shards or (), sizes.chunks, strict=False))
-        assert math.prod(sizes.region) <= 2**20
+        assert math.prod(sizes.region) <= 2**21
 
 
 def test_every_reproducer_is_python_that_needs_nothing_of_ours():
@@ -139,6 +140,26 @@ def test_a_fault_that_raises_in_some_probes_and_gives_wrong_values_in_others_is_
 
     (change,) = found(fault).changes
     assert (change.metric, change.needs["permutation"]) == ("values", "rotated")
+
+
+def test_a_fault_that_needs_any_of_several_values_is_one_change():
+    def fault(probe):
+        is_hit = probe.filter == "delta" and probe.operation in ("read", "write")
+        return Reading("wrong", message="Arrays are not equal") if is_hit else None
+
+    (change,) = found(fault).changes
+    assert len({probe.dtype for probe in PROBES if fault(probe)}) > 1
+    assert change.probes == sum(bool(fault(probe)) for probe in PROBES)
+
+
+@pytest.mark.parametrize(("version", "expected"), [("a" * 40, [1]), ("3.4.1", [0, 0])])
+def test_changes_of_one_commit_are_one_but_those_of_one_release_are_not(monkeypatch, version, expected):
+    culprit = PackageChange.model_validate({"package": "zarr", "from": "3.4.0", "to": version})
+    monkeypatch.setattr(culprits, "find", lambda *arguments: [culprit])
+    sampler = Formula(lambda probe: {"calls": 3} if probe.operation in ("append", "list") else None)
+    changes = discover(sampler, object(), OLD, NEW, Settings()).changes
+    assert [len(change.also) for change in changes] == expected
+    assert sum(one.probes for one in changes) == sum(one.operation in ("append", "list") for one in PROBES)
 
 
 def test_a_feature_that_either_stack_lacks_is_no_change():

@@ -12,6 +12,7 @@ from chunkmark.discover.investigation import Cluster, Investigation
 from chunkmark.discover.probe import GENERATOR, LAYERS, Probe, generate, probe_of
 from chunkmark.discover.reproducer import reproducer
 from chunkmark.discover.sampler import Sampler, major
+from chunkmark.model.finding import is_commit
 from chunkmark.model.lock import Lock
 from chunkmark.results.discoveries import Change, Discovery
 
@@ -58,9 +59,24 @@ def discover(
         layers=list(settings.layers),
         compared=clusters.compared,
         unexamined=len(clusters.unexamined),
-        changes=sorted(changes, key=lambda change: change.rank),
+        changes=_one_for_each_commit(sorted(changes, key=lambda change: change.rank)),
         growth=[_change(cluster, major(after) > 2) for cluster in grown],
     )
+
+
+def _one_for_each_commit(changes: Sequence[Change]) -> list[Change]:
+    """Where one commit moved one metric in several changes, the first stands for all, and names the others.
+
+    A release has many causes, so the changes that it is blamed for stay apart.
+    """
+    kept: dict[object, Change] = {}
+    for at, change in enumerate(changes):
+        commits = tuple(one.after for one in change.culprits if one.after and is_commit(one.after))
+        first = kept.setdefault((commits, change.metric, change.verdict) if commits else at, change)
+        if first is not change:
+            first.probes += change.probes
+            first.also.append(change.title)
+    return list(kept.values())
 
 
 def declaration(probe: Probe, realistic: bool = False) -> dict[str, object]:

@@ -8,8 +8,16 @@ from chunkmark.discover.probe import SPARSE, Probe
 Shape = tuple[int, ...]
 
 # Powers of two, as a probe is screened and at a realistic size: 2**5 is 32 chunks.
-_CHUNKS = {"few": (2, 2), "large": (2, 2), "many": (5, 8), "sparse": (14, 18), "vast": (20, 20)}
-_LARGE_CHUNK_BYTES = (18, 22)
+_CHUNKS = {
+    "few": (2, 2),
+    "large": (2, 2),
+    "many": (5, 8),
+    "medium": (6, 8),
+    "sparse": (14, 18),
+    "vast": (20, 20),
+}
+# A medium array has far more chunks than zarr handles at once, so a copy of all of it shows in the memory.
+_CHUNK_BYTES = {"large": (18, 22), "medium": (15, 18)}
 _SMALL_CHUNK_ELEMENTS = 6
 _MOST_CHUNKS_IN_SHARD = 8
 _MEMBERS = {"few": (3, 3), "many": (10, 100)}
@@ -37,8 +45,8 @@ class Geometry:
 
 def geometry(probe: Probe, realistic: bool = False) -> Geometry:
     elements = _SMALL_CHUNK_ELEMENTS
-    if probe.scale == "large":
-        elements = _LARGE_CHUNK_BYTES[realistic] - int(math.log2(_ITEM_BYTES.get(probe.dtype, 8)))
+    if probe.scale in _CHUNK_BYTES:
+        elements = _CHUNK_BYTES[probe.scale][realistic] - int(math.log2(_ITEM_BYTES.get(probe.dtype, 8)))
     # Rows and columns are chunks of length 1 along the one axis that is split.
     every = list(range(probe.dimensions))
     split = {"blocks": every, "rows": every[:1], "columns": every[-1:]}[probe.chunking]

@@ -116,13 +116,13 @@ def is_explained(hit: Hit, change: Hit, conditions: Conditions) -> bool:
     """Whether a hit is taken for another case of a change. One that is far larger has a cause of its own."""
     if hit.verdict != change.verdict or not set(hit.moved) & {change.metric, *change.moved}:
         return False
-    if hit.metric == "error" and _place(hit) == _place(change):
+    if hit.metric == "error" and place(hit) == place(change):
         return True
     # Sizes only decide how clearly a cause shows, so they need not match.
     apart_from_size = {axis: one for axis, one in conditions.items() if axis not in ("scale", "dimensions")}
     return meets(hit.probe, apart_from_size or conditions) and hit.size <= 2 * change.size
 
 
-def _place(hit: Hit) -> tuple[str, str]:
+def place(hit: Hit) -> tuple[str, str]:
     """The type of an error, and the line that raised it."""
     return hit.message.partition(":")[0], hit.message.rpartition(" (in ")[2]

@@ -1,6 +1,7 @@
 """From probes to changes: screen them all, then confirm and shrink one hit of each cause."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -17,6 +18,7 @@ Contrast = Callable[[Probe], tuple[Request, Request]]  # the two runs of a probe
 _RUNS = {"memory": (5, 2), "cpu-time": (7, 3)}
 _USUAL_RUNS = (2, 1)
 _KEPT_SHARE = 0.5  # of a hit's logarithm, so that shrinking does not slide to another, smaller change
+_ATTEMPTS_PER_CHANGE = 3  # shrinking a hit often ends at a change that is already known
 _LEAST_GROWTH = math.log(4)
 _MAJOR_AXES = ("operation", "store", "scale", "shards", "selection", "format")
 # Where the simplest value loses a change, a value on the way there may keep it.
@@ -24,6 +26,8 @@ _HALFWAY = (
     ("store", ("zip", "s3fs", "obstore"), "disk"),
     ("shards", ("whole",), "small"),
     ("scale", ("vast",), "sparse"),
+    ("scale", ("medium",), "many"),
+    ("scale", ("medium",), "large"),
     ("dimensions", (3, 4, 5), 2),
     ("dimensions", (4, 5), 3),
     ("codec", ("blosc", "gzip", "crc32c"), "zstd"),
@@ -91,13 +95,12 @@ class Investigation:
         pending = sorted(found, key=lambda hit: (hit.metric == "cpu-time", hit.metric != "values", -hit.size))
         clusters: list[Cluster] = []
         unexamined = []
-        attempts = dict.fromkeys(("better", "worse"), 0)
+        attempts: Counter[str] = Counter()
         while pending:
             suspect = pending.pop(0)
-            if attempts[suspect.verdict] >= most and suspect.metric == "cpu-time":
-                continue
-            if attempts[suspect.verdict] >= most:
-                unexamined.append(suspect)
+            distinct = sum(one.hit.verdict == suspect.verdict for one in clusters)
+            if distinct >= most or attempts[suspect.verdict] >= _ATTEMPTS_PER_CHANGE * most:
+                unexamined += [] if suspect.metric == "cpu-time" else [suspect]
                 continue
             if not (hit := self.measure(suspect, suspect.probe)):
                 continue
@@ -186,9 +189,24 @@ def _simplifications(probe: Probe) -> Iterator[Conditions]:
 
 
 def _add(clusters: list[Cluster], new: Cluster) -> None:
-    """Two hits that shrink to the same probe are one change."""
+    """Two hits are one change if they shrink to the same probe, or to two variants of one."""
     for at, old in enumerate(clusters):
-        if old.hit.verdict == new.hit.verdict and old.hit.probe == new.hit.probe:
+        if old.hit.verdict == new.hit.verdict and (old.hit.probe == new.hit.probe or _are_variants(old, new)):
             clusters[at] = replace(old, probes=old.probes + new.probes)
             return
     clusters.append(new)
+
+
+def _are_variants(one: Cluster, other: Cluster) -> bool:
+    """Whether the same metric moved alike in two probes that differ in one axis, other than operation and
+    store.
+
+    For example, a fault of the delta filter shrinks to int16 from one hit and to uint8 from another.
+    """
+    first, second = one.hit, other.hit
+    differing = [axis for axis, value in vars(first.probe).items() if getattr(second.probe, axis) != value]
+    if first.metric != second.metric or len(differing) != 1 or differing[0] in ("operation", "store"):
+        return False
+    if first.metric in FAILURES:
+        return first.metric == "values" or hits.place(first) == hits.place(second)
+    return max(first.size, second.size) <= 2 * min(first.size, second.size)

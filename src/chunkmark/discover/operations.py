@@ -19,7 +19,7 @@ _OPEN_GROUP = (*_GROUP, "consolidated")
 _DATASET = (*_GRID, "attributes", "consolidated", "variables", "coordinates", "encoding")
 _DASK = (*_GRID, "codec", "blocks")
 
-_DENSE = ("few", "large", "many")
+_DENSE = ("few", "large", "many", "medium")
 _ALL_SCALES = (*_DENSE, "sparse", "vast")
 _NO_DATA = ("few", "sparse", "vast")
 _MEMBERS = ("few", "many")
@@ -116,6 +116,17 @@ OPERATIONS = {
         check="assert_equal(array{index}, np.broadcast_to(values, np.shape(part)))",
         prepare="array = {create}\n{values}",
         simpler=("read", "overwrite"),
+        is_repeatable=False,
+    ),
+    "write-last": _array(
+        "Writing the last element and reading it back",
+        2,
+        [axis for axis in _WRITE if axis not in ("selection", "input")],
+        "array[{last}] = data.flat[1]\nreturn array[{last}]",
+        check="assert_equal(result, data.flat[1])",
+        prepare=_STORED,
+        simpler=("read", "write"),
+        rewrites=True,
         is_repeatable=False,
     ),
     "iterate": _array(

@@ -18,14 +18,14 @@ LAYERS = ("zarr", "xarray", "dask")
 AXES: Mapping[str, Mapping[Any, float]] = {
     "operation": {name: operation.weight for name, operation in OPERATIONS.items()},
     "store": {"memory": 42, "disk": 42, "zip": 8, "s3fs": 5, "obstore": 3},
-    "scale": {"few": 36, "large": 26, "many": 24, "sparse": 11, "vast": 3},
+    "scale": {"few": 28, "large": 22, "many": 18, "medium": 18, "sparse": 11, "vast": 3},
     "shards": {"none": 55, "small": 22, "whole": 23},
     "selection": {
         "whole": 3,
         **dict.fromkeys(("scalar", "window", "slice", "strided"), 1.5),
         **dict.fromkeys(("chunk", "plane", "column", "one-index", "sorted-list", "shuffled-list"), 1),
         **dict.fromkeys(("outer", "axis-mask", "sorted-points", "shuffled-points", "mask", "blocks"), 1),
-        **dict.fromkeys(("tail", "repeated-list"), 1),
+        **dict.fromkeys(("tail", "ends", "repeated-list"), 1),
     },
     "codec": {"none": 42, "zstd": 24, "blosc": 18, "gzip": 8, "crc32c": 8},
     "filter": {"none": 80, "transpose": 10, "delta": 10},
@@ -138,7 +138,8 @@ def _misfits(probe: Probe) -> list[str]:
     conflicts = {
         # A zip file can only be added to, and each request to S3 costs as much as ten chunks in memory.
         "store": probe.store == "zip" and does.rewrites,
-        "scale": probe.scale not in does.scales or (probe.store in ON_S3 and probe.scale == "many"),
+        "scale": probe.scale not in does.scales
+        or (probe.store in ON_S3 and probe.scale in ("many", "medium")),
         "shards": probe.format == 2,
         "shard_index": probe.shards == "none",
         "selection": (is_sparse and probe.selection in ("mask", "axis-mask"))
@@ -159,7 +160,7 @@ def _misfits(probe: Probe) -> list[str]:
         "permutation": probe.filter != "transpose" or probe.dimensions < 3,
         "grid": probe.format == 2
         or probe.shards != "none"
-        or is_sparse
+        or probe.scale == "vast"
         or probe.chunking != "blocks"
         or probe.selection == "blocks",
         "fill": not is_number or (probe.fill == "nan" and probe.dtype not in FLOATS),

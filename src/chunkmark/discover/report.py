@@ -32,6 +32,7 @@ def _facts(change: Change) -> list[tuple[str, str]]:
     if change.cost:
         facts.append(("at a realistic size", "; ".join(step(m, *pair) for m, pair in change.cost.items())))
     facts.append(("probe", f"{json.dumps(change.probe)}, the simplest of {change.probes}"))
+    facts += [("also", title) for title in change.also]
     causes = [f"{one.package} {_short(one.before)} -> {_short(one.after)}" for one in change.culprits]
     if causes or change.unresolved:
         facts.append(("cause", " with ".join(causes) or f"unknown: {change.unresolved}"))

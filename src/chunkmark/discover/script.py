@@ -1,7 +1,6 @@
 """Rendering a probe as a script in the libraries' public API. That script is what gets measured."""
 
 import difflib
-import itertools
 import math
 import re
 from collections.abc import Iterable, Sequence
@@ -182,6 +181,7 @@ def _selection(probe: Probe, sizes: Geometry) -> tuple[str, str, str]:
         return f"lists = tuple(np.arange(0, n, 2) for n in {region})", ".oindex[lists]", "np.ix_(*lists)"
     along_first = {
         "one-index": f"[{first // 2}]",
+        "ends": f"[0, {first - 1}]",
         "sorted-list": f"np.sort({rows})",
         "shuffled-list": rows,
         "repeated-list": f"np.repeat({rows}, 2)" + ("" if probe.scale in SPARSE else f" - {first}"),
@@ -197,16 +197,17 @@ def _selection(probe: Probe, sizes: Geometry) -> tuple[str, str, str]:
     return f"points = {chosen[kind]}", ".vindex[points]", "points"
 
 
-def _varying(length: int, chunk: int) -> list[int]:
+def _varying(length: int, chunk: int) -> str:
     """Chunk lengths along one axis, with a short one at each end: for 12 and 4, they are 2, 4, 4 and 2."""
-    edges = [0, *range(math.ceil(chunk / 2), length, chunk), length]
-    return [stop - start for start, stop in itertools.pairwise(edges)]
+    first = min(math.ceil(chunk / 2), length)
+    whole, rest = divmod(length - first, chunk)
+    return f"[{first}] + [{chunk}] * {whole}" + (f" + [{rest}]" if rest else "")
 
 
 def _array_options(probe: Probe, sizes: Geometry, major: int) -> str:
     options = {"shape": f"{sizes.shape}", "chunks": f"{sizes.chunks}", "dtype": _dtype(probe)}
     if probe.grid == "rectilinear":
-        options["chunks"] = str(list(map(_varying, sizes.shape, sizes.chunks)))
+        options["chunks"] = f"[{', '.join(map(_varying, sizes.shape, sizes.chunks))}]"
     if probe.dtype in NUMBERS:
         options["fill_value"] = _FILLS[probe.fill]
     codec = (_FORMAT_2_CODECS if probe.format == 2 else _FORMAT_3_CODECS).get(probe.codec, "None")
@@ -272,6 +273,7 @@ def _array_words(probe: Probe, sizes: Geometry, major: int) -> dict[str, object]
         "numpy_index": numpy_index,
         "region": region,
         "corner": _slices(with_length(sizes.region, 1)),
+        "last": ", ".join(["-1"] * len(shape)),
         "shape": shape,
         "chunks": sizes.chunks,
         "grown": with_length(shape, shape[along] + sizes.chunks[along]),

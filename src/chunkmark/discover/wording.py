@@ -17,6 +17,7 @@ _SELECTIONS = {
     "plane": "a plane",
     "column": "a column",
     "one-index": "a list of one index",
+    "ends": "the first and the last index",
     "sorted-list": "a sorted list of indices",
     "shuffled-list": "a shuffled list of indices",
     "repeated-list": "a list of repeated indices",
@@ -32,6 +33,7 @@ _PHRASES: Mapping[str, str | Mapping[Any, str]] = {
     "scale": {
         "large": "large chunks",
         "many": "many chunks",
+        "medium": "many chunks of medium size",
         "sparse": "many chunks, nearly all absent",
         "vast": "a million chunks, nearly all absent",
     },

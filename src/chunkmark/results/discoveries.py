@@ -33,6 +33,7 @@ class Change(BaseModel):
     cost: dict[str, tuple[float, float]] = {}  # before and after, by metric
     culprits: list[PackageChange] = []
     unresolved: str = ""  # why the search named no culprit
+    also: list[str] = []  # the titles of other changes that the same commit caused
 
     @property
     def weight(self) -> float:
