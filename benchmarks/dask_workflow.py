@@ -1,4 +1,6 @@
-"""The 64 MB climate dataset through xarray and Dask, on the local disk."""
+"""The climate dataset through xarray and Dask, at 64 MB unless a size is given, on the local disk
+and on S3.
+"""
 
 import atexit
 from functools import cache
@@ -9,10 +11,14 @@ import numpy as np
 import xarray as xr
 
 from .support import children, climate, collection, stores, values
-from .support.base import Benchmark
+from .support.base import SIZES, Benchmark
+from .support.counts import requests_of
+from .support.features import absent
+from .support.stores import S3_STORES
 
 # The cluster comes last, so that its processes are not running beside the threads' samples.
 SCHEDULERS = ("threads", "distributed")
+_S3_THREADS = {"scheduler": "threads", "num_workers": 8}  # Dask's default on a machine with 8 cores
 
 
 def _lazy() -> Any:
@@ -33,6 +39,11 @@ def _scheduler(name: str) -> dict[str, Any]:
     atexit.register(client.close)
     client.run(climate.rehearse)
     return {"scheduler": client}
+
+
+def _check_maximum(result: Any, size: str) -> None:
+    for name in climate.VARIABLES:
+        values.check(result[name], np.max(climate.field(size, name), axis=0), name)
 
 
 class _Graph(Benchmark):
@@ -103,11 +114,68 @@ class Compute(_Graph):
     def teardown(self, scheduler: str, job: str) -> None:
         self.settings.__exit__(None, None, None)
         if job == "reduce":
-            for name in climate.VARIABLES:
-                values.check(self.result[name], np.max(climate.field("small", name), axis=0), name)
+            _check_maximum(self.result, "small")
         elif job == "rechunk":
             climate.check_fields(self.result, "small")
         else:
             climate.check_written(self.place, "small")
         self.result = None
         self.place.remove()
+
+
+class _OnS3(_Graph):
+    params = (SIZES, S3_STORES)
+    param_names = ("size", "store")
+    skip_params = absent(*params)
+    warmup_time = 0
+
+
+class S3Reduce(_OnS3):
+    """Take each field's maximum over time from S3, with one task for each chunk, on 8 threads.
+
+    This is what `open_zarr` gives by default. The threads, and not `async.concurrency`, limit the requests.
+    """
+
+    version = "1"
+
+    def setup(self, size: str, store: str) -> None:
+        climate.rehearse_dask()
+        self.dataset = xr.open_zarr(climate.stored(size, store).store(), chunks={}, consolidated=True)
+
+    def time_reduce(self, size: str, store: str) -> None:
+        self.result = self.dataset.max("time").compute(**_S3_THREADS)
+
+    track_reduce_requests = requests_of(("small",), S3_STORES)(time_reduce)
+
+    def teardown(self, size: str, store: str) -> None:
+        _check_maximum(self.result, size)
+        del self.result
+
+
+class S3Write(_OnS3):
+    """Write the dataset from Dask arrays in memory to S3, with one task for each chunk, on 8 threads.
+
+    Any request that a task sends besides its upload, such as one for metadata, is paid for every chunk.
+    """
+
+    version = "1"
+
+    def setup(self, size: str, store: str) -> None:
+        climate.rehearse_dask()
+        self.dataset = climate.dataset(size).chunk(
+            dict(zip(climate.DIMS, climate.CHUNKS, strict=True)), token=size
+        )
+        self.options = climate.write_options(size)
+        self.place = stores.empty(store)
+        self.store = self.place.store(read_only=False)
+
+    def time_write(self, size: str, store: str) -> None:
+        with dask.config.set(_S3_THREADS):
+            self.dataset.to_zarr(self.store, **self.options)
+
+    track_write_requests = requests_of(("small",), S3_STORES)(time_write)
+
+    def teardown(self, size: str, store: str) -> None:
+        climate.check_written(self.place, size)
+        self.place.remove()
+        del self.dataset

@@ -58,6 +58,7 @@ class ReadFloor(_Transfer):
     """Read and decode the same chunks with a thread pool and numcodecs, in the fixed snapshot."""
 
     version = "1"
+    mover: floor.AnyMover
 
     def setup(self) -> None:
         self.mover = floor.Mover(arrays.stored(LAYOUT, "local"), LAYOUT)
@@ -75,6 +76,7 @@ class WriteFloor(_Transfer):
     """Encode and store the same chunks with a thread pool and numcodecs, in the fixed snapshot."""
 
     version = "1"
+    mover: floor.AnyMover
 
     def setup(self) -> None:
         self.values = arrays.values(LAYOUT)
@@ -89,3 +91,26 @@ class WriteFloor(_Transfer):
     def teardown(self) -> None:
         raw.check(self.place, LAYOUT, self.values)
         self.place.remove()
+
+
+class ZarrsReadFloor(ReadFloor):
+    """Do the work of `ReadFloor` through zarrs, in the fixed snapshot. The floor is the faster of the two."""
+
+    version = "1"
+
+    def setup(self) -> None:
+        super().setup()
+        self.mover = floor.other_way("local+zarrs", arrays.stored(LAYOUT, "local"), LAYOUT, [""], {})
+
+
+class ZarrsWriteFloor(WriteFloor):
+    """Do the work of `WriteFloor` through zarrs, in the fixed snapshot.
+
+    The floor is the faster of the two.
+    """
+
+    version = "1"
+
+    def setup(self) -> None:
+        super().setup()
+        self.mover = floor.other_way("local+zarrs", self.place, LAYOUT, [""], self.metadata)

@@ -5,7 +5,7 @@ from typing import Any
 
 import zarr
 
-from .support import allocator, arrays, disk, pipelines, values
+from .support import allocator, arrays, disk, in_flight, pipelines, s3fs_settings, values
 from .support.base import Benchmark, Brief
 from .support.counts import requests_of
 from .support.features import absent
@@ -18,6 +18,7 @@ _SHARDED = Layout(
 )  # 67 MB; 262 kB a chunk
 _PLAIN = Layout((64, 512, 512), (1, 512, 512))  # 1 MB a chunk
 _MANY_CHUNKS = Layout((256, 4096), (1, 4096))  # 16 kB a chunk
+_DEFAULT_POOL = 10  # botocore's `max_pool_connections`
 _ROOM = 300  # MB, for the arrays of 67 MB
 
 
@@ -171,10 +172,21 @@ class _Concurrent(_Read):
         super().teardown()
 
 
+_checked_at_proxy: set[tuple[object, ...]] = set()
+
+
+def _check_in_flight(array: Any, expected: int, choice: tuple[object, ...]) -> None:
+    """Once for each choice, read a few more chunks than may be in flight, and watch the proxy."""
+    if choice not in _checked_at_proxy:
+        in_flight.require(expected, lambda: array[: expected + 8])
+        _checked_at_proxy.add(choice)
+
+
 class Concurrency(_Concurrent):
     """Read 256 chunks of 16 kB from S3, through s3fs and obstore, at each `async.concurrency`.
 
     Round trips dominate, so the time should fall as concurrency rises, up to the client's own limit.
+    For s3fs that is botocore's pool of 10 connections, which `Pool` varies.
     """
 
     version = "1"
@@ -183,6 +195,41 @@ class Concurrency(_Concurrent):
     skip_params = absent(*params, needs="config")
     warmup_time = 0
     time_read = _Read.read
+
+    def teardown(self, *choice: Any) -> None:
+        concurrency, store = choice
+        waited = self.most_waiting
+        _check_in_flight(
+            self.array, min(concurrency, _DEFAULT_POOL) if store == "s3fs" else concurrency, choice
+        )
+        self.most_waiting = waited  # that of the timed read
+        super().teardown(*choice)
+
+
+class Pool(_Read):
+    """Read the chunks of `Concurrency` through s3fs, and vary botocore's `max_pool_connections` too.
+
+    The smaller of the two settings limits the requests in flight. Where the CPU time comes close to the
+    time, the client's own work for each request is the limit instead.
+    """
+
+    version = "1"
+    params = ((10, 64, 256), (10, 256))
+    param_names = ("pool", "concurrency")
+    skip_params = absent(*params, needs="config")
+    layout = _MANY_CHUNKS
+    warmup_time = 0
+    time_read = _Read.read
+
+    def setup(self, pool: int, concurrency: int) -> None:
+        zarr.config.set({"async.concurrency": concurrency})
+        self.array = zarr.open_array(
+            s3fs_settings.store(arrays.stored(self.layout, "s3fs"), pool=pool), mode="r"
+        )
+
+    def teardown(self, *choice: Any) -> None:
+        _check_in_flight(self.array, min(choice), choice)
+        super().teardown()
 
 
 class LocalConcurrency(_Concurrent):

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from .support import allocator, arrays, values
-from .support.base import Brief
+from .support.base import SIZES, Brief
 from .support.counts import requests_of
 from .support.features import absent
 from .support.layout import Layout, Shape
+from .support.stores import S3_STORES
 
 PARTS = ("whole", "partial", "element")
 
@@ -118,3 +119,37 @@ class FirstWrite(Brief):
         expected = np.zeros(_CASES[chunks].layout.shape, "uint8")
         expected[5, 5, 5] = 7
         self.target.check_and_remove(expected)
+
+
+# A chunk is 1 MB. There is one shard of 105 MB at `small`, and there are two of 268 MB at `full`.
+_LARGE = {
+    "small": _sharded((100, 512, 512), (1, 512, 512), (100, 512, 512), "float32"),
+    "full": _sharded((512, 512, 512), (1, 512, 512), (256, 512, 512), "float32"),
+}
+_LARGE_PARTS = {"whole": ..., "run": np.s_[20:52], "scattered": np.s_[:96:6], "chunk": np.s_[5:6]}
+
+
+class LargeShards(Brief):
+    """Read from shards of 105 MB (`small`) or 268 MB (`full`) on S3, whose chunks are 1 MB.
+
+    `run` is 32 neighbouring chunks, `scattered` is 16 chunks with 5 MB between them, and `chunk` is one. Each
+    connection has a limited speed, so one request for a whole shard can be slower than many for its parts.
+    """
+
+    version = "1"
+    params = (SIZES, S3_STORES, tuple(_LARGE_PARTS))
+    param_names = ("size", "store", "part")
+    skip_params = absent(*params, needs="sharded")
+
+    def setup(self, size: str, store: str, part: str) -> None:
+        self.array = arrays.opened(_LARGE[size], store)
+        allocator.make_room(3 * self.array.nbytes >> 20 if part == "whole" else 100)
+
+    def time_read(self, size: str, store: str, part: str) -> None:
+        self.found = self.array[_LARGE_PARTS[part]]
+
+    track_read_requests = requests_of(("small",), S3_STORES, tuple(_LARGE_PARTS))(time_read)
+
+    def teardown(self, size: str, store: str, part: str) -> None:
+        values.check(self.found, arrays.values(_LARGE[size])[_LARGE_PARTS[part]])
+        del self.found

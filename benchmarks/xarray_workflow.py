@@ -114,8 +114,9 @@ class LoadFloor(_Step):
     """
 
     version = "1"
-    params = (SIZES, FLOOR_STORES)
+    params: tuple[tuple[str, ...], ...] = (SIZES, FLOOR_STORES)
     repeat = (1, 10, 0.2)
+    mover: floor.AnyMover
 
     def setup(self, size: str, store: str) -> None:
         self.mover = floor.Mover(climate.stored(size, store), climate.layout(size))
@@ -136,8 +137,9 @@ class WriteFloor(_Step):
     """
 
     version = "1"
-    params = (SIZES, FLOOR_STORES)
+    params: tuple[tuple[str, ...], ...] = (SIZES, FLOOR_STORES)
     repeat = (1, 10, 0.2)
+    mover: floor.AnyMover
 
     def setup(self, size: str, store: str) -> None:
         self.fields = {name: variable.values for name, variable in climate.dataset(size).items()}
@@ -154,6 +156,34 @@ class WriteFloor(_Step):
     def teardown(self, size: str, store: str) -> None:
         climate.check_written(self.place, size)
         self.place.remove()
+
+
+class OtherLoadFloor(LoadFloor):
+    """Do the work of `LoadFloor` in other ways: through zarrs on disk, and with 128 threads on S3.
+
+    The fastest way depends on the machine and the network, so the dashboard's floor is the best of them all.
+    """
+
+    version = "1"
+    params = (SIZES, tuple(floor.OTHER_WAYS))
+    param_names = ("size", "way")
+
+    def setup(self, size: str, way: str) -> None:
+        place = climate.stored(size, floor.OTHER_WAYS[way])
+        self.mover = floor.other_way(way, place, climate.layout(size), climate.VARIABLES, {})
+        allocator.make_room(_ROOM[size])
+
+
+class OtherWriteFloor(WriteFloor):
+    """Do the work of `WriteFloor` in the ways of `OtherLoadFloor`."""
+
+    version = "1"
+    params = (SIZES, tuple(floor.OTHER_WAYS))
+    param_names = ("size", "way")
+
+    def setup(self, size: str, way: str) -> None:
+        super().setup(size, floor.OTHER_WAYS[way])
+        self.mover = floor.other_way(way, self.place, climate.layout(size), self.fields, self.small_objects)
 
 
 class _Task(Brief):

@@ -107,6 +107,16 @@ print("sound")
         ("array[4, 5] = -1; raw.check(place, layout, ramp)", "at (4, 5): expected 29.0, found -1.0"),
         ("raw.check(place, replace(layout, codec='gzip'), ramp)", "the array is stored as"),
         ("raw.check(place, replace(layout, shards=None), ramp)", "the array is stored as"),
+        (
+            "from benchmarks.support import in_flight; "
+            "remote = compat.create(stores.empty('obstore').store(False), replace(layout, shards=None)); "
+            "in_flight.require(4, lambda: remote[...])",
+            "9 requests were in flight at the proxy, not 4",
+        ),
+        (
+            "from benchmarks.support import floor; floor.Mover(stores.empty('memory'), layout)",
+            "there is no floor for the store memory",
+        ),
         ("pipelines.insist(array, 'zarrs')", "the zarrs pipeline was set, but BatchedCodecPipeline is used"),
         (
             "pipelines.choose('zarrs'); array = compat.create(stores.empty('memory').store(), layout); "

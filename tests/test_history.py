@@ -13,11 +13,22 @@ from chunkmark.results.timings import ResultsFolder
 
 RESULTS = ResultsFolder(CHECKOUT / "results")
 MONTHS = [f"{year}-{month:02}" for year in (2024, 2025, 2026) for month in range(1, 13)]
-FULL = r"xarray_workflow\.\w+\.time_|chunk_decode\.(Decode|Read)\..*lz4"
+FULL = r"(xarray_workflow|tuned)\.\w+\.time_|chunk_decode\.(Decode|Read)\..*lz4"
 # The benchmarks that have no history yet. A name must leave this list once it is recorded.
 UNRECORDED = (
     "memory.ReadBigEndian",
     "metadata.CountChunks",
+    "dask_workflow.S3Reduce",
+    "dask_workflow.S3Write",
+    "implementations.ZarrsReadFloor",
+    "implementations.ZarrsWriteFloor",
+    "settings.Pool",
+    "sharding.LargeShards",
+    "tuned.Load",
+    "tuned.Open",
+    "tuned.Write",
+    "xarray_workflow.OtherLoadFloor",
+    "xarray_workflow.OtherWriteFloor",
     "other_stores.HttpLoad",
     "other_stores.HttpOpen",
 )

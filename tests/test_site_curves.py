@@ -9,6 +9,7 @@ from chunkmark.model.network import Network
 from chunkmark.site import addresses, advice, curves, headline, table, words
 
 LOAD = "xarray_workflow.Load.time_load('small', '{}')".format
+TUNED = "tuned.Load.time_tuned('small', '{}')".format
 PIPELINE = "settings.PipelineRead.time_read('{}')".format
 
 
@@ -66,6 +67,50 @@ def test_obstore_is_set_against_s3fs_only_within_a_run(sitting, against, before)
 def test_one_month_has_no_factor_and_two_have_one():
     (history,) = histories(cells(LOAD("s3fs"), [1]), cells(LOAD("local"), [1, 2]))
     assert [f.store for f in headline.trends(headline.steps(history)["small"])] == ["local"]
+
+
+def test_the_tuned_line_takes_each_months_fastest_candidate_of_its_place():
+    (history,) = histories(
+        cells(TUNED("s3fs"), [8, 8, 8, 8, 8, "failed", "failed"]),
+        cells(TUNED("obstore"), ["skipped", "skipped", 2, 9, "failed", 2, "skipped"]),
+        cells(TUNED("local"), [1] * 7),
+        cells(TUNED("obstore+zarrs"), [0.1] * 3, sitting="two"),
+    )
+    (panel,) = headline.steps(history)["small"]
+    line = panel.series["tuned, s3"]
+    assert list(line.points.values()) == [8, 8, 2, 8, 8, 2]
+    winners = [(len(days), winner.params["settings"]) for days, winner in line.stretches]
+    assert winners == [(2, "s3fs"), (1, "obstore"), (2, "s3fs"), (1, "obstore")]
+    assert line.results[day(7)].status == "failed"
+    assert [len(joined) for joined in curves.lines(line.results.values())] == [6]
+    assert not panel.factors and [trend.store for trend in panel.tuned] == ["tuned, s3", "tuned, local"]
+
+
+@pytest.mark.parametrize(("sitting", "default"), [("one", ("obstore", 6)), ("two", None)])
+def test_tuned_is_set_against_tuned_and_against_defaults_only_within_a_run(sitting, default):
+    (history,) = histories(
+        cells(LOAD("s3fs"), [10, 12]),
+        cells(LOAD("obstore"), ["skipped", 6]),
+        cells(LOAD("local"), [1, 1]),
+        cells(TUNED("s3fs"), [4, 2], sitting=sitting),
+    )
+    (panel,) = headline.steps(history)["small"]
+    (tuned,) = panel.tuned
+    assert (tuned.before, tuned.after, panel.fastest_default(tuned)) == (4, 2, default)
+
+
+@pytest.mark.parametrize(
+    ("zarrs", "cpu", "expected"), [(1, "c", ("zarrs", 1)), (3, "c", ("threads", 2)), (1, "x", ("threads", 2))]
+)
+def test_the_floor_is_the_fastest_way_on_the_same_hardware(zarrs, cpu, expected):
+    (history,) = histories(
+        cells(LOAD("local"), [5]),
+        cells("xarray_workflow.LoadFloor.time_floor('small', 'local')", [2]),
+        cells("xarray_workflow.OtherLoadFloor.time_floor('small', 'local+zarrs')", [zarrs], cpu=cpu),
+    )
+    (panel,) = headline.steps(history)["small"]
+    ((curve, median),) = panel.floors.values()
+    assert (headline.way(curve), median) == expected
 
 
 def advised(default, fused, zarrs, **of_zarrs):

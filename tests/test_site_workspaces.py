@@ -63,6 +63,25 @@ def test_an_empty_workspace_says_how_to_begin(tmp_path, browser):
     browser.wait(lambda: browser.texts("[aria-current]") == ["Conformance"])
 
 
+def test_the_headline_gives_defaults_and_tuned_with_each_months_settings(workspace, browser):
+    tuned = "tuned.Load.time_tuned('small', '{}')".format
+    record(workspace, S3FS, [8, 8, 8, 8])
+    record(workspace, tuned("s3fs"), [4, 4, 4, 4])
+    record(workspace, tuned("obstore"), [1, 1], start=3)
+    build_pages(workspace)
+    browser.open(workspace.html / "index.html", size=PHONE)
+    times = "\N{MULTIPLICATION SIGN}"
+    assert browser.texts(".step th") == ["s3fs", "tuned, s3"]
+    assert f"then and now, on S3: load, 4.0{times} faster." in view(browser, "overview")
+    assert browser.texts(".winners summary") == [
+        "tuned, s3: obstore in 2025-04. Against s3fs with defaults, in 2025-03 to 2025-04: "
+        f"8.0{times} faster."
+    ]
+    browser.one(".winners summary").click()
+    assert browser.texts(".winners li") == ["2025-01 to 2025-02: s3fs", "2025-03 to 2025-04: obstore"]
+    assert len(browser.all(".step .mark-line path")) == 2
+
+
 def test_a_single_snapshot_shows_its_times_and_claims_no_trend(workspace, browser):
     record(workspace, S3FS, [0.5])
     build_pages(workspace)

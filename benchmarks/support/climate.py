@@ -93,6 +93,15 @@ def rehearse() -> None:
     place.remove()
 
 
+@cache
+def rehearse_dask() -> None:
+    """The same through Dask, whose arrays and schedulers are imported on first use."""
+    place = stores.empty("local")
+    dataset.__wrapped__("tiny").chunk().to_zarr(place.store(), **write_options("tiny"))
+    xr.open_zarr(place.store(), chunks={}, consolidated=True).load()
+    place.remove()
+
+
 def check_opened(opened: Any, size: str) -> None:
     shapes = {name: variable.shape for name, variable in opened.data_vars.items()}
     values.require(shapes == dict.fromkeys(VARIABLES, _SHAPES[size]), f"the variables are {shapes}")

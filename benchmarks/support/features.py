@@ -44,6 +44,7 @@ _FEATURES: dict[str, Callable[[], bool]] = {
     "http-obstore": lambda: _is_served("http-obstore") and _FEATURES["obstore"](),
     "fused": lambda: ZARR_3 and _has("zarr.core.codec_pipeline", "FusedCodecPipeline"),
     "zarrs": lambda: ZARR_3 and _is_at_least("zarrs", 0),
+    "zarrs-format-2": lambda: _is_at_least("zarrs", 0, 1, 3),
     "zarrs-s3": lambda: _is_at_least("zarrs", 0, 2, 2),
     "direct-io": lambda: sys.platform == "linux" and _is_at_least("zarrs", 0, 2, 1),
     "icechunk": lambda: ZARR_3 and _is_at_least("icechunk", 0),

@@ -71,6 +71,14 @@ def peak_in_flight() -> int | None:
 
 
 @contextmanager
+def held() -> Iterator[None]:
+    """Let no request be answered, so that a client sends as many at once as its settings allow."""
+    with _connected() as ask:
+        ask("hold")
+        yield
+
+
+@contextmanager
 def undelayed() -> Iterator[Counter[str]]:
     """Switch the proxy's delay off, for work that is not timed.
 

@@ -15,7 +15,7 @@ from chunkmark.model.workload import Workload
 # The classes that each template knows. They follow version "1" of their benchmarks.
 _CLASSES = {
     "indexing": "Small Read ShardedRead Write ShardedWrite Iterate",
-    "sharding": "Read Write FirstWrite",
+    "sharding": "Read Write FirstWrite LargeShards",
     "metadata": "CreateGroup ListGroup SetAttributes Consolidate DeleteMember OpenArray Shrink AppendRow "
     "CountChunks Overwrite",
     "xarray_workflow": "Open Load Write Format3Read Format3Write ManyVariablesOpen TreeOpen CollectionWrite "

@@ -37,6 +37,10 @@ _STORES: dict[object, str] = {
 }
 _LIBRARIES: dict[object, str] = dict.fromkeys(("zarr-python", "zarrs", "tensorstore", "icechunk"), "")
 _CONCURRENCY = _setting("async.concurrency", (10, 64, 256)) | {10: ""}
+_POOLS: dict[object, str] = {10: ""} | {
+    pool: f'{_CONCURRENCY[256]}\nstorage_options = {{"config_kwargs": {{"max_pool_connections": {pool}}}}}'
+    for pool in (64, 256)
+}
 _WORKERS = _setting("threading.max_workers", (1, 4))
 LOCAL, S3 = "On a local disk", "On S3"
 
@@ -113,6 +117,15 @@ QUESTIONS = (
             {"store": store},
         )
         for store in ("obstore", "s3fs")
+    ),
+    Question(
+        S3,
+        "s3fs's pool of connections",
+        "read 256 chunks of 16 kB at an async.concurrency of 256",
+        "settings.Pool.time_read",
+        "pool",
+        _POOLS,
+        {"concurrency": 256},
     ),
 )
 

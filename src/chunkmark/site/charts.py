@@ -11,6 +11,7 @@ from typing import Any
 from chunkmark.results.timings import StoredResult
 from chunkmark.site import curves, words
 from chunkmark.site.curves import History, WorkloadCurve
+from chunkmark.site.fastest import FastestCurve
 from chunkmark.site.headline import Panel
 from chunkmark.site.releases import Releases
 
@@ -22,6 +23,8 @@ STYLES = {
     "s3fs": ("#D55E00", "circle"),
     "obstore": (_BLUE, "square"),
     "local": ("#009E73", "triangle-up"),
+    "tuned, s3": ("#CC79A7", "diamond"),
+    "tuned, local": ("#E69F00", "diamond"),
     "floor, s3": (_GREY, "stroke"),
     "floor, local": ("#009E73", "stroke"),
     "gzip": ("#E69F00", "circle"),
@@ -48,6 +51,14 @@ def _point(result: StoredResult, name: str, releases: Releases) -> ChartSpec:
         "snapshot": f"{words.month(result.date)}, zarr {zarr}",
         "address": f"#{words.month(result.date)}",
     }
+
+
+def _winner(curve: WorkloadCurve, day: date) -> ChartSpec:
+    """The result of a tuned line's point, with the settings that gave it."""
+    if not isinstance(curve, FastestCurve):
+        return {}
+    time = words.value(curve.points[day], curve.workload.unit)
+    return {"result": f"{time}, with {curve.winners[day].params['settings']}"}
 
 
 def _x(days: Sequence[date]) -> ChartSpec:
@@ -84,6 +95,7 @@ def _chart(
     points: list[ChartSpec] = [
         _point(result, name, releases)
         | {"line": number, "value": result.value, "low": result.low, "high": result.high}
+        | _winner(curve, result.date)
         for name, curve in series.items()
         for number, line in enumerate(curves.lines(curve.results.values()))
         for result in line

@@ -1,4 +1,4 @@
-"""The open, load and write curves, and their overall factors."""
+"""The open, load and write curves, with default and with tuned settings, and their overall factors."""
 
 import statistics
 from collections.abc import Mapping, Sequence
@@ -8,17 +8,15 @@ from datetime import date
 from chunkmark.model.workload import SIZES, is_floor
 from chunkmark.site import words
 from chunkmark.site.curves import History, WorkloadCurve
+from chunkmark.site.fastest import FastestCurve, fastest
 from chunkmark.stats.levels import level
 from chunkmark.stats.steps import size as step_size
 
 DATASET = {"small": "64 MB", "full": "1 GB"}
 _CHUNK = {"small": "17 MB", "full": "219 MB"}
-_STEPS = {
-    "Open": ("Open.time_open",),
-    "Load": ("Load.time_load", "LoadFloor.time_floor"),
-    "Write": ("Write.time_to_zarr", "WriteFloor.time_floor"),
-}
+_STEPS = {"Open": "time_open", "Load": "time_load", "Write": "time_to_zarr"}
 _STORES = ("s3fs", "obstore", "local")
+_PLACES = ("local", "s3")
 
 
 @dataclass(frozen=True)
@@ -49,7 +47,27 @@ class Panel:
 
     @property
     def factors(self) -> list[Trend]:
+        """The trend of each store with default settings."""
         return [self._factor(store) for store in _STORES if store in self.series]
+
+    @property
+    def tuned(self) -> list[Trend]:
+        """The trends of the tuned lines. Both ends are tuned, so zarr 2's best meets zarr 3's best."""
+        return [self._factor(name) for name, curve in self.series.items() if isinstance(curve, FastestCurve)]
+
+    def fastest_default(self, tuned: Trend) -> tuple[str, float] | None:
+        """The fastest store with default settings in a tuned line's last months, and its time.
+
+        None unless the tuned line's own run measured it in those months.
+        """
+        place = tuned.store.removeprefix("tuned, ")
+        times = {
+            store: level(curve.points, tuned.late)
+            for store, curve in self.series.items()
+            if store in _STORES and _place(store) == place
+            if curve.run == tuned.curve.run and set(tuned.late) <= set(curve.points)
+        }
+        return min(times.items(), key=lambda item: item[1], default=None)
 
     @property
     def floors(self) -> dict[str, tuple[WorkloadCurve, float]]:
@@ -73,27 +91,47 @@ class Panel:
         return Trend(store, curve, before, level(curve.points, late), early, late, against)
 
 
-def _panel(title: str, history: History, benchmarks: Sequence[str], size: str, parameter: str) -> Panel:
-    series = {
-        f"{'floor, ' if is_floor(name) else ''}{curve.workload.params[parameter]}": curve
-        for name in benchmarks
-        for curve in history.of(name, size=size)
-        if curve.points
-    }
-    return Panel(title, series)
+def _series(history: History, benchmark: str, size: str, parameter: str) -> dict[str, WorkloadCurve]:
+    return {c.workload.params[parameter]: c for c in history.of(benchmark, size=size) if c.points}
+
+
+def _place(name: str) -> str:
+    """Where a store, a candidate or a floor's way keeps its data: "obstore+zarrs" is on "s3"."""
+    return "local" if name.startswith("local") else "s3"
+
+
+def way(floor: WorkloadCurve) -> str:
+    """How a floor does its work, as in "zarrs"."""
+    return str(floor.workload.params.get("way", "+threads")).partition("+")[2].replace("-", " ")
+
+
+def _step(history: History, step: str, size: str) -> Panel:
+    defaults = _series(history, f"xarray_workflow.{step}.{_STEPS[step]}", size, "store")
+    candidates = history.of(f"tuned.{step}.time_tuned", size=size)
+    ways = _series(history, f"xarray_workflow.{step}Floor.time_floor", size, "store")
+    ways |= _series(history, f"xarray_workflow.Other{step}Floor.time_floor", size, "way")
+    hardware = {curve.run.hardware for curve in defaults.values() if curve.run}
+
+    def rank(floor: WorkloadCurve) -> tuple[bool, float]:
+        """A way that the defaults' hardware measured goes before a faster one from other hardware."""
+        return not (floor.run and floor.run.hardware in hardware), level(floor.points, floor.points)
+
+    series = dict(defaults)
+    for place in reversed(_PLACES):
+        if tuned := fastest([c for c in candidates if _place(c.workload.params["settings"]) == place]):
+            series[f"tuned, {place}"] = tuned
+    for place in _PLACES:
+        if floors := [curve for name, curve in ways.items() if _place(name) == place]:
+            series[f"floor, {place}"] = min(floors, key=rank)
+    return Panel(f"{step}, {DATASET[size]}", series)
 
 
 def steps(history: History) -> dict[str, list[Panel]]:
     """The panels of each measured size. The size with more curves comes first, or else the larger size."""
     found = {}
     for size in reversed(SIZES):
-        panels = (
-            _panel(
-                f"{step}, {DATASET[size]}", history, [f"xarray_workflow.{n}" for n in names], size, "store"
-            )
-            for step, names in _STEPS.items()
-        )
-        if drawn := [panel for panel in panels if panel.factors]:
+        panels = (_step(history, step, size) for step in _STEPS)
+        if drawn := [panel for panel in panels if panel.factors or panel.tuned]:
             found[size] = drawn
     return dict(sorted(found.items(), key=lambda item: -sum(len(panel.factors) for panel in item[1])))
 
@@ -116,6 +154,20 @@ def trends(panels: Sequence[Panel]) -> list[Trend]:
     return [factor for panel in panels for factor in panel.factors if factor.before is not None]
 
 
+def tuned_trends(panels: Sequence[Panel]) -> list[Trend]:
+    return [trend for panel in panels for trend in panel.tuned if trend.before is not None]
+
+
+def tuned_on_s3(panels: Sequence[Panel]) -> dict[str, Trend]:
+    """The tuned trends on S3, by "open", "load" and "write"."""
+    return {
+        panel.title.partition(",")[0].lower(): trend
+        for panel in panels
+        for trend in tuned_trends([panel])
+        if trend.store == "tuned, s3"
+    }
+
+
 def usual_periods(factors: Sequence[Trend]) -> tuple[str, str] | None:
     """The two periods that most trends compare. The page names any others."""
     return statistics.mode(factor.periods for factor in factors) if factors else None
@@ -124,5 +176,7 @@ def usual_periods(factors: Sequence[Trend]) -> tuple[str, str] | None:
 def picture_panels(history: History) -> list[Panel]:
     """The panels of the first size, and one for decoding a chunk."""
     size, panels = next(iter(steps(history).items()), ("small", []))
-    decode = _panel(f"Decode, {_CHUNK[size]}", history, ["chunk_decode.Decode.time_decode"], size, "codec")
+    decode = Panel(
+        f"Decode, {_CHUNK[size]}", _series(history, "chunk_decode.Decode.time_decode", size, "codec")
+    )
     return [*panels, decode] if decode.series else panels

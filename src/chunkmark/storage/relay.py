@@ -22,6 +22,7 @@ from chunkmark.storage.pacing import Schedule, Wire
 from chunkmark.storage.request_log import Answer, ConnectionLog, Entry
 
 _BACKLOG = 1024
+_HOLD_SECONDS = 0.05  # how often a connection looks whether a hold has ended
 _HELD_BYTES = 1 << 21  # under a model, how much of an answer is read ahead of its schedule
 
 
@@ -34,6 +35,7 @@ class Seen:
     bytes_down: int = 0
     in_flight: int = 0  # the requests whose answers have not yet been handed over whole
     peak_in_flight: int = 0
+    holds: int = 0  # while there is one, nothing is handed over
     log: list[Entry] | None = None
 
 
@@ -92,7 +94,7 @@ class End(asyncio.Protocol):
         if not hasattr(self.peer, "transport"):
             return  # the server has spoken before the client's socket was attached
         while self._flying:
-            if (wait := self._wait_for_first()) > 0:
+            if (wait := _HOLD_SECONDS if self._seen.holds else self._wait_for_first()) > 0:
                 asyncio.get_running_loop().call_later(max(wait, 0.001), self._deliver)
                 break
             _, data = self._flying.popleft()
@@ -256,15 +258,18 @@ class Relay:
         The line `undelayed` also waives the delay, for work that is only counted. The line `log` starts a
         log of requests, which each later answer includes. Both end with their connection, so a guest that
         dies cannot leave the delay switched off or the log growing. The line `reset` starts the peak of
-        requests in flight anew.
+        requests in flight anew, and `hold` stops all traffic until its connection ends.
         """
-        waivers = 0
+        waivers = holds = 0
         log: list[Entry] | None = None
         try:
             async for line in reader:
                 if line.strip() == b"undelayed":
                     waivers += 1
                     self._waive(1)
+                if line.strip() == b"hold":
+                    holds += 1
+                    self._seen.holds += 1
                 if line.strip() == b"reset":
                     self._seen.peak_in_flight = self._seen.in_flight
                 if line.strip() == b"log":
@@ -275,6 +280,7 @@ class Relay:
             if self._seen.log is log:
                 self._seen.log = None
             self._waive(-waivers)
+            self._seen.holds -= holds
             writer.close()
 
     def _waive(self, change: int) -> None:
