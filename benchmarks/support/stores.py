@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from chunkmark_guest import refusals
 from chunkmark_guest.stores import KINDS, S3, Local, Location, Obstore
 from chunkmark_guest.stores import files as files
 
@@ -120,4 +121,5 @@ def _warm(folder: Path) -> None:
 @cache
 def _connect(kind: str) -> None:
     """Send one request, since a client sets itself up in its first, which is no part of any workload."""
+    refusals.watch()  # under stock asv, no loop of ours has done so
     compat.get(_KINDS[kind](os.environ[_KINDS[kind].root_variable]).store(read_only=True), "nothing")

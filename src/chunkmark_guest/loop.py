@@ -10,6 +10,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TextIO
 
+from chunkmark_guest import refusals
+
 Message = dict[str, Any]
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -63,14 +65,18 @@ def serve(
     os.dup2(2, 1)
     if sys.platform == "linux":  # orphans become our children, so that the host can still find them
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    refusals.watch()
     if greeting:
         print(json.dumps(greeting), file=answers, flush=True)
     for request in map(json.loads, requests):
         reference = {"id": request.pop("id")} if "id" in request else {}
+        failure = None
         try:
             line = json.dumps(reference | answer(request))
         except RestartNeeded:
             line = json.dumps({"restart": True})
         except BaseException as error:  # a panic in a Rust extension is no Exception
-            line = json.dumps(reference | {"error": describe_error(error)})
+            failure = describe_error(error)
+        if (failure := refusals.in_request(failure) or failure) is not None:
+            line = json.dumps(reference | {"error": failure})
         print(line, file=answers, flush=True)

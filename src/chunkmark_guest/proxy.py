@@ -13,17 +13,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-_ADDRESS = "CHUNKMARK_LINK_COUNTS"
+ADDRESS = "CHUNKMARK_LINK_COUNTS"
 
 
 def is_present() -> bool:
-    return _ADDRESS in os.environ
+    return ADDRESS in os.environ
 
 
 @contextmanager
-def _connected() -> Iterator[Callable[[str], dict[str, Any]]]:
+def _connected(address: str | None = None) -> Iterator[Callable[[str], dict[str, Any]]]:
     """A function that sends one line, and returns the proxy's answer."""
-    host, port = os.environ[_ADDRESS].split(":")
+    host, port = (address or os.environ[ADDRESS]).split(":")
     with socket.create_connection((host, int(port))) as connection, connection.makefile() as answers:
 
         def ask(line: str) -> dict[str, Any]:
@@ -35,11 +35,11 @@ def _connected() -> Iterator[Callable[[str], dict[str, Any]]]:
         answers.read()  # returns once the proxy has closed its side, and so delays requests again
 
 
-def totals() -> dict[str, int]:
+def totals(address: str | None = None) -> dict[str, int]:
     """The `requests` that the proxy has relayed, and its `traffic` in bytes both ways. Zeros without one."""
-    if not is_present():
+    if not (address or is_present()):
         return {"requests": 0, "traffic": 0}
-    with _connected() as ask:
+    with _connected(address) as ask:
         answer = ask("")
     return {
         "requests": sum(answer["requests"].values()),

@@ -27,7 +27,9 @@ from chunkmark.runner.worker_environment import (
 )
 from chunkmark.stacks.overlays import NoFitError
 from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.storage import own_bucket
 from chunkmark.workspace import Workspace
+from chunkmark_guest import refusals
 
 # asv pickles environments and never closes them, so the lock and the servers are held here until exit.
 _held = ExitStack()
@@ -51,6 +53,11 @@ def _lock_workspace(workspace: Workspace) -> None:
 
 @cache
 def _worker_environment(network: Network, fixed_python: Path) -> WorkerEnvironment:
+    if network.url:
+        log.warning(
+            "asv does not tell a plugin what it will run, so the cost in your bucket is not known. "
+            "`chunkmark run` says it before it starts."
+        )
     return _held.enter_context(start_worker_environment(network, fixed_python))
 
 
@@ -117,9 +124,14 @@ class SnapshotEnvironment(Environment):
                 _note_needs(Path(args[-1]))
             return answer
         worker_env = _worker_environment(Network.from_variables(self.env_vars), snapshots.fixed_python())
-        variables = worker_env.for_guest(inherited) | imports
-        variables["CHUNKMARK_FIXED_PYTHON"] = str(snapshots.fixed_python(needs.declared))
-        answer = util.check_output([str(python), *args], env=variables, **options)
-        if options.get("return_stderr") and answer[2] != 0:
-            worker_env.check(answer[0])
-        return answer
+        imports["CHUNKMARK_FIXED_PYTHON"] = str(snapshots.fixed_python(needs.declared))
+
+        def attempt() -> Any:
+            worker_env.refresh_credentials()
+            variables = worker_env.for_guest(inherited) | imports
+            answer = util.check_output([str(python), *args], env=variables, **options)
+            if options.get("return_stderr") and (answer[2] != 0 or refusals.PREFIX in answer[0]):
+                worker_env.check(answer[0])
+            return answer
+
+        return own_bucket.patiently(attempt, worker_env.bucket)

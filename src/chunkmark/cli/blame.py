@@ -10,8 +10,9 @@ from chunkmark.compare import blame_report
 from chunkmark.compare.blame import Blame
 from chunkmark.compare.ranges import stacks_of
 from chunkmark.errors import StoppedError
+from chunkmark.model.metrics import METRICS
 from chunkmark.render.markdown import code
-from chunkmark.runner import machine
+from chunkmark.runner import machine, rehearsal
 from chunkmark.runner.context import run_context
 from chunkmark.runner.tasks import notes
 from chunkmark.workspace import Workspace
@@ -38,7 +39,11 @@ def blame(workspace: Workspace, /, text: str, repo: str | None, top: int | None,
         workspace.root.mkdir(exist_ok=True)  # so that it is locked
         with run_context(workspace, stacks, network, display.step) as context:
             search = Blame(context, locks, rules, display.say)
-            tasks = context.tasks(selection, [locks[0], locks[-1]])
+            ends, timed = [locks[0], locks[-1]], not METRICS[rules.metric].is_count
+            tasks = context.tasks(selection, ends)
+            if network.url:
+                cost = rehearsal.of_comparison(context, ends, tasks, timed=timed)
+                display.say(f"{cost} The search makes several such comparisons for each step that it finds.")
             try:
                 search.run(tasks, top)
             except KeyboardInterrupt:

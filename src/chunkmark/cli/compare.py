@@ -11,8 +11,9 @@ from chunkmark.compare.counts import Counts
 from chunkmark.compare.report import Comparison
 from chunkmark.compare.sampler import LiveSampler
 from chunkmark.errors import ChunkmarkError
+from chunkmark.model.metrics import METRICS
 from chunkmark.results.timings import ResultsFolder
-from chunkmark.runner import machine
+from chunkmark.runner import machine, rehearsal
 from chunkmark.runner.context import run_context
 from chunkmark.runner.runner import Side
 from chunkmark.workspace import Workspace
@@ -46,6 +47,9 @@ def compare(workspace: Workspace, /, before: str, after: str, check: bool, **giv
                 display.say(
                     duration.expected(tasks, ResultsFolder(workspace.suite / "results").read(), rules)
                 )
+            if network.url:
+                timed = not METRICS[rules.metric].is_count
+                display.say(rehearsal.of_comparison(context, locks, tasks, timed=timed))
             display.doing("measuring")
             sampler = LiveSampler(context)
             results = comparing.compare(

@@ -8,6 +8,7 @@ from chunkmark.cli import options, terminal
 from chunkmark.errors import ChunkmarkError, InputError
 from chunkmark.explain import explanation
 from chunkmark.explain.report import Report
+from chunkmark.runner import rehearsal
 from chunkmark.runner.context import run_context
 from chunkmark.workspace import Workspace
 
@@ -36,7 +37,10 @@ def explain(
         stacks = options.stacks(workspace, display.say, selection, given["extras"])
         old, new = stacks.to_compare(before, after)
         with run_context(workspace, stacks, network, display.step) as context:
-            found = list(explanation.explain(context, old, new, context.tasks(selection, [old, new])))
+            tasks = context.tasks(selection, [old, new])
+            if network.url:
+                display.say(rehearsal.of_calls(context, [old, new], tasks, len(explanation.STEPS)))
+            found = list(explanation.explain(context, old, new, tasks))
     report = Report(old, new, found, network, list(stacks.snapshots.requirements.since))
     click.echo(report.json() if as_json else report.markdown() if markdown else report.text())
     if failed := sum(one.problem is not None and one.problem.status == "failed" for one in found):

@@ -12,6 +12,7 @@ from chunkmark.errors import ChunkmarkError, InputError
 from chunkmark.model.lock import Lock
 from chunkmark.profiling import flame, spy
 from chunkmark.profiling import profile as profiles
+from chunkmark.runner import rehearsal
 from chunkmark.runner.context import RunContext, run_context
 from chunkmark.runner.runner import NoValueError
 from chunkmark.runner.tasks import Task, notes
@@ -40,6 +41,8 @@ def profile(workspace: Workspace, /, first: str, second: str | None, seconds: fl
         locks = stacks.to_compare(*(name for name in (first, second) if name is not None))
         with run_context(workspace, stacks, network, display.step) as context:
             tasks = context.tasks(selection, locks)
+            if network.url:  # a call warms up, and a second recording of half the length finds native frames
+                display.say(rehearsal.of_calls(context, locks, tasks, 1, 1.5 * seconds))
             for task in tasks:
                 try:
                     blocks.append(_report(context, locks, task, seconds))

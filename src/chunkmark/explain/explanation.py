@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from chunkmark.explain import functions, reproducers, requests
@@ -17,7 +17,7 @@ from chunkmark.runner.runner import NoValueError, Runner, Side
 from chunkmark.runner.tasks import Task
 
 GUEST = "explaining"
-_STEPS = ("warm_up", "requests", "functions", "functions")  # two counts show which functions are steady
+STEPS = ("warm_up", "requests", "functions", "functions")  # two counts show which functions are steady
 
 
 @dataclass
@@ -62,14 +62,14 @@ def explain(context: RunContext, before: Lock, after: Lock, tasks: Sequence[Task
     with closing(Runner(context, GUEST)) as runner:
         for number, task in enumerate(tasks, 1):
             context.progress(f"{number}/{len(tasks)}: {task.workload.label}")
-            old, new = (trace(runner, side, task) for side in sides)
+            old, new = (runner.patiently(partial(trace, runner, side, task)) for side in sides)
             script = None
             if task.source.is_catalogue and "skipped" not in (old.status, new.status):
                 script = reproducers.script(task.workload, before, after)
             yield Explanation(task, old, new, script)
 
 
-def trace(runner: Runner, side: Side, task: Task, steps: Sequence[str] = _STEPS) -> Trace:
+def trace(runner: Runner, side: Side, task: Task, steps: Sequence[str] = STEPS) -> Trace:
     """Each step is one call of the workload, between its setup and its teardown."""
     found = Trace()
 

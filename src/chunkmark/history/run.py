@@ -16,7 +16,7 @@ from chunkmark.model.workload import Workload, is_floor
 from chunkmark.results import extra_locks
 from chunkmark.results.counts import StoredCounts
 from chunkmark.results.timings import ResultsFolder, StoredResult
-from chunkmark.runner import counting, machine, rounds
+from chunkmark.runner import counting, machine, rehearsal, rounds
 from chunkmark.runner.context import NotImportedError, RunContext
 from chunkmark.runner.instructions import instruction_counter
 from chunkmark.runner.runner import Side
@@ -121,7 +121,10 @@ class Run:
         for lock in self._request.locks:
             self._due[lock.identity] = [w for w in self._request.workloads if (lock.identity, w.label) in due]
         with self._held:
-            if built := self._build(filter(self._has_rounds_left, self._request.locks)):
+            built = self._build(filter(self._has_rounds_left, self._request.locks))
+            if self._request.network.url:
+                self._say_cost(built)
+            if built:
                 self._measure(built)
             for lock in self._request.locks:
                 self._save(lock, final=True)
@@ -231,6 +234,21 @@ class Run:
                 self._snapshots.python(lock, packages)
                 if pins := self._snapshots.overlay(lock, packages):
                     extra_locks.write_overlay(self._workspace.results_of(lock), lock, packages, pins)
+
+    def _say_cost(self, built: Sequence[Lock]) -> None:
+        """Say what the rounds and counts that are left will cost in the user's bucket."""
+        request, uncounted = self._request, self._uncounted()
+        left, counts = {}, {}
+        for task in self._tasks:
+            due = [lock for lock in built if task.workload in self._due[lock.identity]]
+            left[task] = sum(self._rounds_left(lock, task.workload) for lock in due)
+            counted = {one.side.lock.identity for one in uncounted if one.task is task}
+            if request.counts and task.workload.is_timed and not is_floor(task.workload.name):
+                counted |= {lock.identity for lock in due}
+            counts[task] = len(counted)
+        if locks := built or self._build(one.side.lock for one in uncounted[-1:]):
+            newest = max(locks, key=lambda lock: lock.date)
+            self._observer.say(rehearsal.of_run(self._context, newest, left, counts, request.samples))
 
     def _measure(self, locks: Sequence[Lock]) -> None:
         request, observer = self._request, self._observer

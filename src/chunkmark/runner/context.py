@@ -54,6 +54,7 @@ class RunContext:
             try:
                 benchmarks = catalogue.list_benchmarks(source.root, self.python(lock), self.variables(source))
             except GuestError as error:
+                self.worker_env.check(str(error))  # a user's code may read a bucket as it is imported
                 cause = f"{error}{_next_step(source, str(error))}"
                 raise NotImportedError(
                     f"{source.root.name} does not import in {lock.name}: {cause}"

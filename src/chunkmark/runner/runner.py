@@ -1,11 +1,11 @@
 """The runner, which takes the samples of a workload in a stack. A schedule decides in which order."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from threading import Event
-from typing import Any
+from typing import Any, TypeVar
 
 from chunkmark.model.lock import Lock
 from chunkmark.model.outcome import IS_NAN, Outcome, skip_if_package_absent
@@ -17,6 +17,9 @@ from chunkmark.runner.pool import WorkerPool
 from chunkmark.runner.tasks import Task
 from chunkmark.runner.worker import GuestError, Worker
 from chunkmark.stacks.overlays import NoFitError
+from chunkmark.storage import own_bucket
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ class Runner:
 
     A worker therefore imports what plain asv's process would, and no result depends on which other modules
     were chosen. A workload gets a new worker if it says `fresh_process = True`, or if the one before it left
-    processes behind, such as a Dask cluster.
+    processes behind, such as a Dask cluster. So it does when the credentials of a user's bucket have changed.
     """
 
     def __init__(
@@ -63,6 +66,7 @@ class Runner:
         self._cancelled = cancelled
         self._pool = WorkerPool()
         self._last_task: dict[Worker, Task] = {}
+        self._current_task: Task | None = None
 
     def close(self) -> None:
         self._pool.close()
@@ -86,7 +90,7 @@ class Runner:
             scratch = context.worker_env.scratch
             return Worker.in_stack(python, self._guest, variables, scratch, self._cancelled, self._launcher)
 
-        purpose = (side.key, task.source, task.workload.module, needs)
+        purpose = (side.key, task.source, task.workload.module, needs, context.worker_env.credentials)
         return self._pool.get(slot, start, purpose)
 
     def import_module(self, sides: Sequence[Side], task: Task) -> None:
@@ -102,6 +106,7 @@ class Runner:
 
     def measure(self, side: Side, task: Task, samples: int | None = None) -> Outcome:
         """One round of a workload, as its benchmark asks for it. `samples` overrides their number."""
+        self._context.worker_env.refresh_credentials()
         attributes = {"repeat": (samples, samples, 0)} if samples else {}
         request = {"do": "measure", "attributes": attributes, "core": None}
         return self.outcome(side, task, request, task.workload.timeout * (samples or 1))
@@ -119,19 +124,35 @@ class Runner:
 
     def outcome(self, side: Side, task: Task, request: Mapping[str, Any], timeout: float) -> Outcome:
         """The outcome of any request that is answered with samples."""
+        attempts = 0
+
+        def attempt() -> dict[str, Any]:
+            nonlocal attempts
+            attempts += 1
+            if attempts > 1 and request["do"] == "measure":  # the new worker's first call would be slow
+                self.ask(side, task, request, timeout)
+            return self.ask(side, task, request, timeout)
+
         try:
-            answer = self.ask(side, task, request, timeout)
+            answer = self.patiently(attempt)
         except NoValueError as error:
             return error.outcome
         if not answer["samples"]:
             return Outcome("skipped", message=IS_NAN if answer.get("is_nan") else "")
         return Outcome("ok", [Sample(**sample) for sample in answer["samples"]], answer.get("number"))
 
+    def patiently(self, attempt: Callable[[], Result]) -> Result:
+        """Repeat some calls of `ask` from the first, if a user's bucket refuses one."""
+        return own_bucket.patiently(attempt, self._context.worker_env.bucket)
+
     def ask(self, side: Side, task: Task, request: Mapping[str, Any], timeout: float) -> dict[str, Any]:
         """Put a request about a workload to its worker, while all other workers are paused."""
         context = self._context
         if not context.has_workload(side.lock, task):
             raise NoValueError(side.lock, Outcome("skipped"))
+        if task is not self._current_task:  # not between the turns of a pair, whose workers are warm
+            context.worker_env.refresh_credentials()
+            self._current_task = task
         worker = self._pool.give_turn(self.worker(side, task))
         if self._last_task.get(worker, task) is not task and worker.has_children:
             worker.close()

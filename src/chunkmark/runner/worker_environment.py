@@ -19,6 +19,7 @@ from chunkmark.model.network import Network
 from chunkmark.model.outcome import Outcome
 from chunkmark.storage import own_bucket, proxy, server
 from chunkmark.system import cache
+from chunkmark_guest import refusals
 
 # The user's settings that workers do not inherit: they would change the work, or send it to another S3.
 _WITHHELD = re.compile(
@@ -66,9 +67,19 @@ class WorkerEnvironment:
     scratch: Path
     variables: Mapping[str, str]
     _services: Mapping[str, subprocess.Popen[str]]
+    bucket: own_bucket.OwnBucket | None = None
+
+    @property
+    def credentials(self) -> Mapping[str, str]:
+        """Those of a user's bucket. When they change, workers are replaced, since clients keep theirs."""
+        return self.bucket.credentials if self.bucket else {}
+
+    def refresh_credentials(self) -> None:
+        if self.bucket:
+            self.bucket.refresh()
 
     def for_guest(self, inherited: Mapping[str, str] = os.environ) -> dict[str, str]:
-        return plain_variables(inherited) | dict(self.variables)
+        return plain_variables(inherited) | dict(self.variables) | dict(self.credentials)
 
     @contextmanager
     def private_proxy(self) -> Iterator[dict[str, str]]:
@@ -96,7 +107,7 @@ class WorkerEnvironment:
         return Outcome("failed", message=self.portable(str(error), benchmarks))
 
     def check(self, failure: str) -> None:
-        """Raise if a workload's failure was this machine's fault, so that no stack is blamed for it."""
+        """Raise if a workload's failure was the machine's or a bucket's fault, so that no stack is blamed."""
         said_full = re.search(r"No space left on device|Disk quota exceeded|XMinioStorageFull", failure)
         if said_full or shutil.disk_usage(self.scratch).free < _LEAST_FREE_BYTES:
             raise ChunkmarkError(
@@ -105,6 +116,10 @@ class WorkerEnvironment:
         for name, process in self._services.items():
             if process.poll() is not None:
                 raise ChunkmarkError(f"{name} stopped with status {process.returncode}: run again to go on.")
+        if failure.startswith(refusals.PREFIX):
+            raise own_bucket.RefusedError(failure.removeprefix(refusals.PREFIX))
+        if self.bucket:
+            self.bucket.check(failure)
 
 
 @contextmanager
@@ -125,8 +140,8 @@ def start_worker_environment(network: Network, fixed_python: Path) -> Iterator[W
             "CHUNKMARK_FIXED_PYTHON": str(fixed_python),
         }
         if network.url:
-            with own_bucket.claimed(network.url, network.endpoint, fixed_python) as access:
-                yield WorkerEnvironment(scratch, variables | access, {})
+            with own_bucket.claimed(network.url, network.endpoint, fixed_python) as bucket:
+                yield WorkerEnvironment(scratch, variables | bucket.variables, {}, bucket)
         else:
             with _private_s3(scratch, network) as (access, services):
                 yield WorkerEnvironment(scratch, variables | access, services)

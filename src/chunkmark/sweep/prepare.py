@@ -9,11 +9,12 @@ from pathlib import Path
 from chunkmark.errors import InputError
 from chunkmark.model.lock import Lock
 from chunkmark.model.network import Network
+from chunkmark.render.units import cost_in_words
 from chunkmark.runner import machine
 from chunkmark.runner.worker import GuestError
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
-from chunkmark.sweep import like, patterns, plan, store_root, weights
+from chunkmark.sweep import cost, like, patterns, plan, store_root, weights
 from chunkmark.sweep.arrays import ITEM_BYTES, Array, spelled
 from chunkmark.sweep.codecs import DEFAULT_CODEC
 from chunkmark.sweep.config import DaskConfig
@@ -55,6 +56,9 @@ def prepared(options: SweepOptions) -> Iterator[SweepRunner]:
         _make(options.output_dir)
         for sentence in (*planned.notes, *planned.skipped):
             options.say(sentence)
+        if network.url:
+            expected = cost.of_sweep(planned, len(setups) + bool(address), options.n_reps)
+            options.say(f"The cost in your bucket: {cost_in_words(expected)} before compression.")
 
         options.say(f"preparing {lock.name}")
         python = snapshots.python(lock)

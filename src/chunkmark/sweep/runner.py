@@ -15,6 +15,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from typing import Any
 from chunkmark.runner.pool import WorkerPool
 from chunkmark.runner.rounds import shuffled
 from chunkmark.runner.worker import Answer, GuestError, Worker
+from chunkmark.storage import own_bucket
 from chunkmark.sweep import recipe, rows
 from chunkmark.sweep.config import BenchmarkConfig, BenchmarkResult, DaskConfig
 from chunkmark.sweep.layouts import ChunkLayout
@@ -69,17 +71,15 @@ class SweepRunner:
             if repetition and turn % len(configurations) == 0:
                 for each in self.setups:
                     self._stop(each)
-            result = self._run(setup, layout, repetition)
-            yield result
-            if result.error and self.root.worker_env:
-                self.root.worker_env.check(result.error)
+            bucket = self.root.worker_env.bucket if self.root.worker_env else None
+            yield own_bucket.patiently(partial(self._run, setup, layout, repetition), bucket)
 
     def ready(self, setup: DaskSetup) -> Worker:
         """Give the turn to a setup's worker. A new worker first starts or joins its cluster, and warms up."""
         worker = self._pool.give_turn(self._worker(setup))
         if worker.is_running:
             return worker
-        worker.close()
+        self._stop(setup)
         dask = setup.config
         wanted = {"scheduler": dask.scheduler, "threads": dask.n_threads, "workers": dask.workers}
         wanted |= {"threads_per_worker": dask.threads_per_worker, "address": setup.address}
@@ -100,13 +100,18 @@ class SweepRunner:
                 closing.callback(self._stop, setup)
 
     def _worker(self, setup: DaskSetup) -> Worker:
-        variables = {**self.root.variables, **_SAME_FOR_ALL}
+        credentials = self.root.worker_env.credentials if self.root.worker_env else {}
+        variables = {**self.root.variables, **credentials, **_SAME_FOR_ALL}
         if setup.address:  # the user's Dask settings say how to reach the cluster, such as by certificates
             variables |= {name: text for name, text in os.environ.items() if re.match("HOME$|DASK_", name)}
-        return self._pool.get(setup, lambda: Worker.in_stack(self.python, "sweep", variables, self.scratch))
+        return self._pool.get(
+            setup, lambda: Worker.in_stack(self.python, "sweep", variables, self.scratch), credentials
+        )
 
     def _run(self, setup: DaskSetup, layout: ChunkLayout, repetition: int) -> BenchmarkResult:
-        array = self.plan.array
+        array, worker_env = self.plan.array, self.root.worker_env
+        if worker_env:
+            worker_env.refresh_credentials()
         job = recipe.job(array, layout, self.plan.patterns, sampled=self.plan.present is not None)
         answer: Mapping[str, Any] = {}
         seconds = self.timeout or self.plan.usual_timeout
@@ -118,6 +123,8 @@ class SweepRunner:
                 error += "; a larger --timeout allows more"
         if error or (answer["grown"] and not setup.address):
             self._stop(setup)
+        if error and worker_env:
+            worker_env.check(error)
         config = BenchmarkConfig(
             array.shape, array.dtype, layout.chunks, layout.shards, setup.config, layout.codec
         )

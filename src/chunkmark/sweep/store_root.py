@@ -20,7 +20,7 @@ class StoreRoot:
     kind: str  # a key of KINDS
     address: str  # a folder or a URL that holds nothing but our stores
     label: str  # the disk or bucket, as the results name it
-    variables: Mapping[str, str]
+    variables: Mapping[str, str]  # without the credentials of a user's bucket, which may change
     worker_env: WorkerEnvironment | None = None
     kept: list[Path] = field(default_factory=list)
 
@@ -71,4 +71,5 @@ def on_disk(parent: Path, label: str, scratch: Path) -> Iterator[StoreRoot]:
 def in_bucket(store: str, network: Network, snapshots: Snapshots) -> Iterator[StoreRoot]:
     with start_worker_environment(network, snapshots.fixed_python()) as worker_env:
         root = worker_env.variables[KINDS[store].root_variable]
-        yield StoreRoot(store, root, network.url or "MinIO", worker_env.for_guest(), worker_env)
+        variables = plain_variables(os.environ) | dict(worker_env.variables)
+        yield StoreRoot(store, root, network.url or "MinIO", variables, worker_env)
