@@ -111,7 +111,7 @@ def run(benchmark: Any, attributes: Message) -> Message:
     if result is _SKIPPED:
         return {"samples": []}
     if isinstance(result, dict):
-        return {"samples": _timing_samples(benchmark, result, clock.intervals), "number": result["number"]}
+        return {"samples": _timing_samples(benchmark, result, clock), "number": result["number"]}
     if result is None or math.isnan(result):
         return {"samples": [], "is_nan": True}
     if math.isinf(result):
@@ -119,12 +119,12 @@ def run(benchmark: Any, attributes: Message) -> Message:
     return {"samples": [{"values": {"time": float(result)}}]}
 
 
-def _timing_samples(benchmark: Any, result: Message, intervals: list[float | None]) -> list[Message]:
+def _timing_samples(benchmark: Any, result: Message, clock: CpuClock) -> list[Message]:
     """Put each wall time together with the CPU time of the same calls. The warm-up's intervals come first."""
     times, number = result["samples"], result["number"]
     each = number if benchmark._setups else 1  # with a setup, asv-runner times every call by itself
-    intervals = intervals[-each * len(times) :]
-    samples = []
+    intervals, bound = clock.intervals[-each * len(times) :], clock.machine_bound[-each * len(times) :]
+    samples: list[Message] = []
     for index, wall in enumerate(times):
         cpu = [one for one in intervals[index * each : (index + 1) * each] if one is not None]
         if len(cpu) == each:
@@ -133,4 +133,5 @@ def _timing_samples(benchmark: Any, result: Message, intervals: list[float | Non
             )
         else:
             samples.append({"values": {"time": wall}, "missing": {"cpu-time": children.MAY_WORK}})
+        samples[-1]["is_machine_bound"] = 2 * sum(bound[index * each : (index + 1) * each]) >= each
     return samples

@@ -7,7 +7,7 @@ import sys
 import time
 from typing import Any
 
-from chunkmark_guest import asv_benchmarks, loop
+from chunkmark_guest import asv_benchmarks, loop, proxy
 from chunkmark_guest.loop import Message, RestartNeeded
 
 _PR_SET_PTRACER = 0x59616D61
@@ -55,9 +55,12 @@ class Requests:
 
     def measure(self, workload: Message, attributes: Message, core: int | None) -> Message:
         benchmark = self._choose(workload)
+        before = proxy.requests_so_far()
         if core is not None:
             _move_to(core)
-        return asv_benchmarks.run(benchmark, attributes)
+        answer = asv_benchmarks.run(benchmark, attributes)
+        uses_server = None if before is None else proxy.requests_so_far() != before
+        return answer | {"samples": [sample | {"uses_server": uses_server} for sample in answer["samples"]]}
 
     def allow_profiler(self, workload: Message) -> Message:
         """Let the host's other children attach. Linux would otherwise allow only our ancestors to."""

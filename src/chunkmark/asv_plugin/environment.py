@@ -15,7 +15,7 @@ from asv.environment import Environment
 from chunkmark.asv_plugin.errors import as_asv_error
 from chunkmark.asv_plugin.repo import SnapshotRepo
 from chunkmark.model.lock import DEFAULT_PYTHON, Lock
-from chunkmark.model.network import Network
+from chunkmark.model.network import NETWORK_VARIABLE, OPTIONS, Network
 from chunkmark.model.workload import is_floor, workloads_of
 from chunkmark.results.timings import ENVIRONMENT_TYPE
 from chunkmark.runner.needs import Needs, needs_of
@@ -27,7 +27,7 @@ from chunkmark.runner.worker_environment import (
 )
 from chunkmark.stacks.overlays import NoFitError
 from chunkmark.stacks.snapshots import Snapshots
-from chunkmark.storage import own_bucket
+from chunkmark.storage import network_file, own_bucket
 from chunkmark.workspace import Workspace
 from chunkmark_guest import refusals
 
@@ -61,6 +61,21 @@ def _worker_environment(network: Network, fixed_python: Path) -> WorkerEnvironme
     return _held.enter_context(start_worker_environment(network, fixed_python))
 
 
+@as_asv_error()
+def _with_network(tagged: dict[tuple[str, str], str]) -> dict[tuple[str, str], str]:
+    """asv's variables, with the network spelled as `chunkmark run` stores it, so that both share
+    their files.
+    """
+    given = {name: value for (_, name), value in tagged.items() if name in OPTIONS}
+    name = given.pop(NETWORK_VARIABLE, None)
+    if name is None and given:
+        network = Network.from_variables(given)
+    else:
+        network = Network.from_variables(given | network_file.chosen(name).variables)
+    others = {key: value for key, value in tagged.items() if key[1] not in OPTIONS}
+    return others | {("nobuild", variable): value for variable, value in network.variables.items()}
+
+
 class SnapshotEnvironment(Environment):
     tool_name = ENVIRONMENT_TYPE
     matches_python_fallback = False
@@ -72,7 +87,7 @@ class SnapshotEnvironment(Environment):
                 "can name no other Python and no requirements."
             )
         self._requirements = requirements  # the base class reads it before it sets it
-        super().__init__(conf, python, requirements, tagged_env_vars)
+        super().__init__(conf, python, requirements, _with_network(tagged_env_vars))
         self._conf = conf
         self._workspace = self._workspace_of(conf)
 

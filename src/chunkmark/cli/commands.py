@@ -28,6 +28,7 @@ _COMMANDS = [
     "nightly",
     "sweep",
     "conform",
+    "calibrate",
     "clean",
 ]
 

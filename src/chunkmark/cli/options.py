@@ -10,7 +10,7 @@ import click
 from chunkmark.compare.result import Rules
 from chunkmark.errors import InputError
 from chunkmark.model.metrics import METRICS, Metric
-from chunkmark.model.network import DEFAULT_LATENCY_MS, Network
+from chunkmark.model.network import Network
 from chunkmark.model.workload import SIZES
 from chunkmark.runner import catalogue
 from chunkmark.runner.dataset import Dataset
@@ -19,7 +19,7 @@ from chunkmark.runner.own_code import Script, check_is_python
 from chunkmark.runner.tasks import Selection
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
-from chunkmark.storage import own_bucket
+from chunkmark.storage import network_file, own_bucket
 from chunkmark.workspace import Workspace
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -53,12 +53,14 @@ catalogue_options = _group(
 )
 s3_options = _group(
     click.option(
-        "--network", metavar="region|internet|plain|FILE", help="The network in front of our server."
+        "--network",
+        metavar="region|internet|plain|FILE",
+        help="The network in front of our server.  [default: region]",
     ),
+    click.option("--latency-ms", type=float, help="The round trip to S3. Alone, it means --network plain."),
     click.option(
-        "--latency-ms", type=float, help=f"Added round trip to S3.  [default: {DEFAULT_LATENCY_MS:g}]"
+        "--bandwidth-mbps", type=float, help="A cap in Mbit/s each way. Alone, it means --network plain."
     ),
-    click.option("--bandwidth-mbps", type=float, help="Cap on the bandwidth to S3, in Mbit/s each way."),
     click.option("--s3-url", metavar="s3://BUCKET/PREFIX", help="Your own bucket, in place of our server."),
     click.option("--s3-endpoint", metavar="URL", help="Where that bucket or the dataset is, if not on AWS."),
 )
@@ -120,9 +122,11 @@ def network(
     if s3_url is None:
         if s3_endpoint is not None and not (dataset or "").startswith("s3://"):
             raise InputError("--s3-endpoint needs --s3-url s3://BUCKET/PREFIX, to say where to work.")
-        return Network.named(network or "plain", latency_ms, bandwidth_mbps)
-    if latency_ms or bandwidth_mbps is not None:
-        raise InputError("your own bucket is reached directly: leave out --latency-ms and --bandwidth-mbps.")
+        return network_file.chosen(network, latency_ms, bandwidth_mbps)
+    if latency_ms or bandwidth_mbps is not None or network is not None:
+        raise InputError(
+            "your own bucket is reached directly: leave out --network, --latency-ms and --bandwidth-mbps."
+        )
     endpoint = None if s3_endpoint is None else own_bucket.checked_endpoint(s3_endpoint)
     return Network(0, None, own_bucket.checked_url(s3_url), endpoint)
 

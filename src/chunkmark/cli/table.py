@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from chunkmark.model.sample import MACHINE_BOUND
 from chunkmark.render.columns import columns
 from chunkmark.render.units import human
 from chunkmark.results.timings import StoredResult
@@ -12,7 +13,9 @@ _STACKS_PER_BLOCK = 6
 def shown(result: StoredResult) -> str:
     if result.is_nan:
         return "NaN"
-    return result.status if result.value is None else human(result.value, result.workload.benchmark["unit"])
+    if result.value is None:
+        return result.status
+    return "*" * result.is_machine_bound + human(result.value, result.workload.benchmark["unit"])
 
 
 def table(results: Sequence[StoredResult]) -> str:
@@ -25,4 +28,6 @@ def table(results: Sequence[StoredResult]) -> str:
         chosen = stacks[start : start + _STACKS_PER_BLOCK]
         rows = [[label, *(texts.get((label, stack), "") for stack in chosen)] for label in labels]
         blocks.append(columns([["workload", *chosen], *rows], to_the_right=range(1, len(chosen) + 1)))
+    if any(result.is_machine_bound for result in results):
+        blocks.append(f"* Some of its samples are {MACHINE_BOUND}.")
     return "\n\n".join(blocks)

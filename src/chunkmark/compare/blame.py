@@ -19,6 +19,7 @@ from chunkmark.errors import InputError
 from chunkmark.model.finding import Finding
 from chunkmark.model.lock import Lock
 from chunkmark.model.metrics import METRICS
+from chunkmark.model.network import DEFAULT_NETWORK, Network
 from chunkmark.results import benchmark_list, findings
 from chunkmark.results.timings import ResultsFolder
 from chunkmark.runner import machine
@@ -125,12 +126,25 @@ class Blame:
             and result.workload.label in sources
             and benchmark_list.is_same_source(sources[result.workload.label], result.source)
         ]
-        recorded = recorded_values(results, self._locks, context.network, self._rules.metric)
-        return {
-            task: curve
-            for task in tasks
-            if (curve := recorded.get((task.workload.label, task.workload.benchmark["version"])))
-        }
+
+        def curves_under(network: Network) -> dict[Task, Curve]:
+            recorded = recorded_values(results, self._locks, network, self._rules.metric)
+            return {
+                task: curve
+                for task in tasks
+                if (curve := recorded.get((task.workload.label, task.workload.benchmark["version"])))
+            }
+
+        curves = curves_under(context.network)
+        # A recorded curve only says where to look, so one under `plain` will do until the default has its
+        # own.
+        plain = curves_under(Network()) if context.network == DEFAULT_NETWORK else {}
+        if plain.keys() - curves.keys():
+            context.progress(
+                f"looking for steps in curves that were recorded under the network plain, and measuring them "
+                f"under {context.network.name}; --network plain measures as they were recorded"
+            )
+        return plain | curves
 
     def _is_usable(self, lock: Lock, tasks: Sequence[Task]) -> bool:
         self._context.progress(f"preparing {lock.name}")
@@ -212,6 +226,8 @@ class Blame:
                 if one.estimate and one.metric != check.metric
             },
             remedy=attributed.remedy,
+            network=network.name,
+            uses_server=check.uses_server,
             s3_url=network.url,
             s3_endpoint=network.endpoint,
         )

@@ -43,7 +43,7 @@ def _open_question(entry: Mapping[str, Any]) -> str:
 def blame_text(found: Sequence[Finding], unresolved: Sequence[Mapping[str, Any]]) -> str:
     blocks = [
         f"{finding.workload}, {finding.before} to {finding.after}\n"
-        f"  {_change(finding)}\n  cause: {cause(finding)}\n  check: {finding.check}"
+        f"  {_change(finding)}\n  cause: {cause(finding)}\n  check: {finding.command}"
         + (f"\n  remedy: {finding.remedy.text}" if finding.remedy else "")
         for finding in found
     ]
@@ -57,7 +57,7 @@ def blame_markdown(found: Sequence[Finding], unresolved: Sequence[Mapping[str, A
         f"{_change(finding)}, over {finding.pairs} pairs of processes that differ in that alone. "
         f"It lies between {code(finding.before)} and {code(finding.after)}. "
         "To check it with Chunkmark:\n\n"
-        + textwrap.indent(finding.check, "    ", lambda line: True)
+        + textwrap.indent(finding.command, "    ", lambda line: True)
         + (f"\n\nRemedy: {code(finding.remedy.text)}" if finding.remedy else "")
         for finding in found
     ]

@@ -13,6 +13,7 @@ from chunkmark.compare.counts import Counts
 from chunkmark.compare.result import Result, Rules
 from chunkmark.compare.sampler import Sampler
 from chunkmark.model.metrics import METRICS, Metric
+from chunkmark.model.sample import uses_server
 from chunkmark.runner.pairs import MANY_WORKLOADS, SamplePair
 from chunkmark.runner.runner import NoValueError, Side
 from chunkmark.runner.tasks import Task
@@ -106,6 +107,9 @@ class _Trial:
         result, threshold = self.result, self._rules.threshold
         if not (found := result.estimate):
             return result
+        samples = [sample for pair in self._samples for sample in pair]
+        is_bound = any(sample.is_machine_bound for sample in samples)
+        result = replace(result, uses_server=uses_server(samples), is_machine_bound=is_bound)
         if found.pairs > 1:
             result = replace(result, verdict=verdict.judge(found, threshold, last=True))
         if not self.task.workload.is_timed or "cpu-time" in result.missing:

@@ -13,6 +13,7 @@ from chunkmark.compare.result import Result
 from chunkmark.model.lock import Lock
 from chunkmark.model.metrics import METRICS
 from chunkmark.model.outcome import IS_NAN
+from chunkmark.model.sample import MACHINE_BOUND
 from chunkmark.render import packages
 from chunkmark.render.columns import columns
 from chunkmark.render.markdown import code
@@ -34,7 +35,9 @@ class Comparison:
 
     @property
     def _notes(self) -> list[str]:
-        return [*notes(result.task for result in self.results), *self._why_missing()]
+        bound = [result.task.workload.label for result in self.results if result.is_machine_bound]
+        cautions = [f"Samples of {', '.join(bound)} are {MACHINE_BOUND}."] if bound else []
+        return [*notes(result.task for result in self.results), *self._why_missing(), *cautions]
 
     def _why_missing(self) -> list[str]:
         """One sentence for each reason why some workloads have no value of some metrics."""
@@ -72,7 +75,9 @@ class Comparison:
                     wording.value(value, result.unit, found.exact) for value in (found.before, found.after)
                 ]
                 figures = [*values, wording.factor(found.ratio), "exact" if found.exact else bounds]
-            rows.append([workload.label, *figures, _verdict(result)])
+            rows.append(
+                [workload.label, *figures, _verdict(result) + " (machine-bound)" * result.is_machine_bound]
+            )
         return rows
 
     def _summary(self) -> str:
@@ -162,4 +167,5 @@ def _result(result: Result) -> dict[str, Any]:
         "metric": result.metric,
         "counts": {metric: _figures(count) for metric, count in result.counts.items()},
         "missing": dict(result.missing),
+        "machine_bound": result.is_machine_bound,
     }

@@ -29,6 +29,8 @@ class Result:
     metric: Metric = "time"
     counts: Mapping[Metric, "Result"] = field(default_factory=dict)  # the other metrics that were measured
     missing: Mapping[Metric, str] = field(default_factory=dict)  # why the remaining ones could not be
+    uses_server: bool | None = None
+    is_machine_bound: bool = False  # whether any timing of either stack was
 
     @classmethod
     def without_value(cls, task: Task, error: NoValueError, metric: Metric) -> "Result":

@@ -11,6 +11,7 @@ from chunkmark.model.lock import Lock
 from chunkmark.model.metrics import METRICS, Metric
 from chunkmark.model.network import Network
 from chunkmark.model.outcome import IS_NAN, Outcome, combine
+from chunkmark.results import networks
 from chunkmark.results.timings import StoredResult
 from chunkmark.runner import machine
 from chunkmark.runner.runner import NoValueError, Side
@@ -53,10 +54,9 @@ def recorded_curves(
     """For each workload, a curve that one run recorded in all these stacks. This machine's is preferred."""
     runs: defaultdict[tuple[bool, str, str, str], dict[str, StoredResult]] = defaultdict(dict)
     own = machine.default_name()
-    for result in results:
-        if result.network == network:
-            run = result.details.sitting if result.details else ""
-            runs[result.machine == own, run, result.machine, result.workload.label][result.identity] = result
+    for result in networks.under(list(results), network):
+        run = result.details.sitting if result.details else ""
+        runs[result.machine == own, run, result.machine, result.workload.label][result.identity] = result
     return {
         key[-1]: [found[lock.identity] for lock in locks]
         for key, found in sorted(runs.items())
@@ -74,9 +74,8 @@ def recorded_values(
     results = [one for one in results if one.status != "ok" or one.value_of(metric) is not None]
     if METRICS[metric].is_count:
         by_label: defaultdict[str, dict[str, StoredResult]] = defaultdict(dict)
-        for result in sorted(results, key=lambda one: one.status == "ok"):
-            if result.network == network:
-                by_label[result.workload.label][result.identity] = result
+        for result in sorted(networks.under(results, network), key=lambda one: one.status == "ok"):
+            by_label[result.workload.label][result.identity] = result
         whole = [found for found in by_label.values() if all(lock.identity in found for lock in locks)]
         curves = [[found[lock.identity] for lock in locks] for found in whole]
     else:

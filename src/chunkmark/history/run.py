@@ -1,26 +1,29 @@
 """One run: measure what is not yet recorded, in shuffled rounds, then count, and save along the way."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Protocol
 
 from chunkmark.errors import InputError
 from chunkmark.history.journal import Journal, Key
+from chunkmark.model.conditions import Conditions
 from chunkmark.model.lock import Lock
 from chunkmark.model.metrics import Metric
 from chunkmark.model.network import Network
 from chunkmark.model.outcome import Outcome, combine
+from chunkmark.model.sample import uses_server
 from chunkmark.model.workload import Workload, is_floor
-from chunkmark.results import extra_locks
+from chunkmark.results import extra_locks, networks
 from chunkmark.results.counts import StoredCounts
 from chunkmark.results.timings import ResultsFolder, StoredResult
 from chunkmark.runner import counting, machine, rehearsal, rounds
 from chunkmark.runner.context import NotImportedError, RunContext
 from chunkmark.runner.instructions import instruction_counter
-from chunkmark.runner.runner import Side
-from chunkmark.runner.tasks import Source, Task
+from chunkmark.runner.runner import Runner, Side
+from chunkmark.runner.tasks import Source, Task, by_module
 from chunkmark.runner.worker_environment import start_worker_environment
 from chunkmark.stacks.environment import BuildError
 from chunkmark.stacks.names import Stacks
@@ -90,19 +93,89 @@ class Run:
             *([request.extras] if request.extras else []),
         ]
 
+    def _stored(self) -> list[tuple[ResultsFolder, StoredResult]]:
+        """This machine's results with the request's extras, under any network."""
+        request, found = self._request, []
+        for folder in map(ResultsFolder, set(map(self._workspace.results_of, request.locks))):
+            folder.machine(request.machine)  # if it is corrupt, say so before any work
+            found += [(folder, one) for one in folder.read(request.machine) if one.extras == request.extras]
+        return found
+
     def _read(self) -> dict[Key, StoredResult]:
-        results = []
-        for folder in map(ResultsFolder, set(map(self._workspace.results_of, self._request.locks))):
-            folder.machine(self._request.machine)  # if it is corrupt, say so before any work
-            results += folder.read(self._request.machine)
-        place = (self._request.network, self._request.extras)
-        return {(c.identity, c.workload.label): c for c in results if (c.network, c.extras) == place}
+        results = networks.under([result for _, result in self._stored()], self._request.network)
+        return {(result.identity, result.workload.label): result for result in results}
+
+    def _find_local_workloads(self) -> None:
+        """Call each workload once whose results under another network do not say if it uses the server.
+
+        If it does not, those results hold under this network too, and need not be measured again.
+        """
+        request, stored = self._request, self._stored()
+        known = networks.server_use(result for _, result in stored)
+        unknown = {
+            result.workload.label: (folder, result)
+            for folder, result in stored
+            if result.workload.label not in known
+            and result.status == "ok"
+            and result.details
+            and result.network != request.network
+            and result.network.shares_local_results_with(request.network)
+        }
+        if not (tasks := [task for task in self._tasks if task.workload.label in unknown]):
+            return
+        # Each is called in the newest of the requested stacks, if possible in one where it has worked.
+        worked = {(one.identity, one.workload.label) for _, one in stored if one.status == "ok"}
+        lock_of = {
+            task: max(
+                request.locks, key=lambda lock: ((lock.identity, task.workload.label) in worked, lock.date)
+            )
+            for task in tasks
+        }
+        self._observer.say(f"finding out which of {len(tasks)} recorded workloads depend on the network")
+        for lock in self._build(lock for lock in request.locks if lock in lock_of.values()):
+            for module in by_module([task for task in tasks if lock_of[task] is lock]):
+                with closing(Runner(self._context)) as runner:
+                    for task in module:
+                        with suppress(NotImportedError):  # measuring meets it again, and records it
+                            if (uses := uses_server(runner.burst(Side(lock), task).samples)) is not None:
+                                folder, result = unknown[task.workload.label]
+                                folder.note_server_use(result, uses)
+        self._recorded = self._read()
+
+    def _network_of(self, key: Key, outcome: Outcome) -> Network:
+        """The network whose files get a result. A local workload's curve goes on where it began."""
+        if uses_server(outcome.samples):
+            return self._request.network
+        if key in self._recorded:
+            return self._recorded[key].network
+        curve = Counter(result.network for (_, label), result in self._recorded.items() if label == key[1])
+        return max(curve, key=curve.__getitem__, default=self._request.network)
+
+    def _conditions_under(self, network: Network) -> Conditions:
+        return replace(self._conditions, latency_ms=network.latency_ms, bandwidth_mbps=network.bandwidth_mbps)
 
     def _keys(self) -> list[Key]:
         return [(lock.identity, w.label) for w in self._request.workloads for lock in self._request.locks]
 
     def run(self) -> list[StoredResult]:
         """Measure, and return all the results that the request covers, including those recorded earlier."""
+        with self._held:
+            self._find_local_workloads()
+            self._plan()
+            built = self._build(filter(self._has_rounds_left, self._request.locks))
+            if self._request.network.url:
+                self._say_cost(built)
+            if built:
+                self._measure(built)
+            for lock in self._request.locks:
+                self._save(lock, final=True)
+            self._count()
+        self._journal.end()
+        results = self._read()
+        return [results[key] for key in self._keys() if key in results]
+
+    def _plan(self) -> None:
+        """Decide what is due, from the recorded results and the journal of an interrupted run."""
         if self._counter:
             self._refuse_other_counters()
         if self._journal.resume():
@@ -120,18 +193,6 @@ class Run:
         due = set(self._journal.due)
         for lock in self._request.locks:
             self._due[lock.identity] = [w for w in self._request.workloads if (lock.identity, w.label) in due]
-        with self._held:
-            built = self._build(filter(self._has_rounds_left, self._request.locks))
-            if self._request.network.url:
-                self._say_cost(built)
-            if built:
-                self._measure(built)
-            for lock in self._request.locks:
-                self._save(lock, final=True)
-            self._count()
-        self._journal.end()
-        results = self._read()
-        return [results[key] for key in self._keys() if key in results]
 
     @property
     def name(self) -> str:
@@ -162,7 +223,11 @@ class Run:
         labels = {label for _, label in replaced}
         for key, result in self._recorded.items():
             stays = key[1] in labels and key not in replaced
-            if stays and result.details and result.details.conditions != self._conditions:
+            if (
+                stays
+                and result.details
+                and result.details.conditions != self._conditions_under(result.network)
+            ):
                 raise InputError(
                     f"the machine {result.machine!r} has {result.workload.label} from {result.details.cores} "
                     f"cores of {result.details.cpu}, but this is {self._conditions.cores} of "
@@ -176,9 +241,9 @@ class Run:
         labels = {workload.label for workload in request.workloads}
         recounted = {lock.identity for lock in request.locks if request.force or lock.is_current}
         for folder in map(ResultsFolder, set(map(self._workspace.results_of, request.locks))):
-            for result in folder.read():
+            for result in networks.under(folder.read(), request.network):
                 if (
-                    (result.network, result.extras) != (request.network, request.extras)
+                    result.extras != request.extras
                     or result.workload.label not in labels
                     or result.identity in recounted
                 ):
@@ -284,11 +349,12 @@ class Run:
         self._journal.begin({})
         self._observer.say(f"counting {', '.join(self._request.counts)}")
         self._observer.planned(len(due), 0)
+        recorded = self._read()
         with closing(counting.count(self._context, due)) as outcomes:
             for request, outcome in outcomes:
                 lock, workload = request.side.lock, request.task.workload
                 file = ResultsFolder(self._workspace.results_of(lock)).counts(
-                    lock, self._request.network, self._request.extras
+                    lock, recorded[lock.identity, workload.label].network, self._request.extras
                 )
                 is_stale = lock.is_current and not self._journal.has_counted((lock.identity, workload.label))
                 earlier = StoredCounts.empty(workload) if is_stale else file.of(workload)
@@ -313,16 +379,17 @@ class Run:
 
     def _save(self, lock: Lock, *, final: bool) -> None:
         """Complete results are replaced only at the end, so a kill cannot mix two runs in a curve."""
-        outcomes = []
+        by_network = defaultdict(list)
         for workload in self._due[lock.identity]:
             key = (lock.identity, workload.label)
             if (done := self._journal.rounds[key]) and (final or not self._is_settled(key)):
-                facts = asdict(self._conditions) | {
+                network = self._network_of(key, outcome := combine(done))
+                facts = asdict(self._conditions_under(network)) | {
                     "sitting": self._journal.name,
                     "rounds": len(done),
                     "rounds_planned": self._request.rounds_of(workload),
                 }
-                outcomes.append((workload, combine(done), facts))
-        if outcomes:
+                by_network[network].append((workload, outcome, facts))
+        for network, outcomes in by_network.items():
             folder = ResultsFolder(self._workspace.results_of(lock))
-            folder.save(lock, self._request.machine, self._request.network, outcomes, self._request.extras)
+            folder.save(lock, self._request.machine, network, outcomes, self._request.extras)

@@ -9,14 +9,23 @@ from typing import Any, Literal, NamedTuple, Self
 from packaging.version import InvalidVersion, Version
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from chunkmark.errors import InputError
 from chunkmark.model.metrics import Metric
-from chunkmark.model.network import Network
+from chunkmark.model.network import PLAIN, Network
 
 # Chunkmark 0.1.0 stored no version with a finding, and every benchmark in its catalogue had this one.
 _FIRST_VERSION = "1"
 
 # A finding is public only if its command is made of these, so that a new option is private by default.
-_PUBLIC_OPTIONS = {"--bench", "--size", "--threshold", "--metric", "--latency-ms", "--bandwidth-mbps"}
+_PUBLIC_OPTIONS = {
+    "--bench",
+    "--size",
+    "--threshold",
+    "--metric",
+    "--network",
+    "--latency-ms",
+    "--bandwidth-mbps",
+}
 _BUCKET_OPTIONS = {"--s3-url", "--s3-endpoint"}
 _STACK_PART = r"(latest|\d[\d /.-]*|[\w.\[\],-]+==[\w.!]+|git:https://[^@\s]+@[\w./~^-]+)"
 _PUBLIC_STACK = re.compile(rf"{_STACK_PART}(\s*\+\s*{_STACK_PART})*", re.IGNORECASE)
@@ -117,6 +126,8 @@ class Finding(BaseModel):
     remedy: Remedy | None = None
     s3_url: str | None = None
     s3_endpoint: str | None = None
+    network_name: str | None = Field(default=None, alias="network")  # without one, it is `plain`
+    uses_server: bool | None = None  # if it is False, the finding holds under other networks too
     follows: str | None = None  # if the nightly blames a commit, the last release before that commit
     shared: bool = False  # set by the nightly, whose findings are published whatever repository they name
 
@@ -124,6 +135,10 @@ class Finding(BaseModel):
     def _is_consistent(self) -> Self:
         if len({bound is None for bound in (self.ratio, self.low, self.high)}) > 1:
             raise ValueError("a ratio comes with both its bounds")
+        try:
+            Network.named(self.network_name or PLAIN)
+        except InputError as error:
+            raise ValueError(str(error)) from None
         return self
 
     def as_dict(self) -> dict[str, Any]:
@@ -144,7 +159,15 @@ class Finding(BaseModel):
         options = dict(self._options)
         url = self.s3_url or options.get("--s3-url")
         endpoint = self.s3_endpoint or options.get("--s3-endpoint") if url else None
+        if self.network_name and self.network_name != PLAIN:
+            return Network.named(self.network_name)
         return Network(self.latency_ms, self.bandwidth_mbps, url, endpoint)
+
+    @property
+    def command(self) -> str:
+        """`check`, with its network. Chunkmark 0.1.0 left `plain` unnamed, since that was its default."""
+        is_unnamed = self.network == Network() and "--network" not in dict(self._options)
+        return f"{self.check} --network {PLAIN}" if is_unnamed else self.check
 
     @property
     def source(self) -> tuple[str, ...]:

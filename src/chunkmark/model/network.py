@@ -14,13 +14,13 @@ MIB = 1 << 20
 SMALL_OBJECT_BYTES = 128 << 10  # the size of the GET and PUT whose times a model gives
 PLAIN = "plain"
 
-_NETWORK = "CHUNKMARK_NETWORK"
+NETWORK_VARIABLE = "CHUNKMARK_NETWORK"
 _LATENCY = "CHUNKMARK_LATENCY_MS"
 _BANDWIDTH = "CHUNKMARK_BANDWIDTH_MBPS"
 _URL = "CHUNKMARK_OWN_BUCKET"
 _ENDPOINT = "CHUNKMARK_OWN_ENDPOINT"
-_OPTIONS = {
-    _NETWORK: "--network",
+OPTIONS = {  # by the variable of asv's that stands for each
+    NETWORK_VARIABLE: "--network",
     _LATENCY: "--latency-ms",
     _BANDWIDTH: "--bandwidth-mbps",
     _URL: "--s3-url",
@@ -48,6 +48,9 @@ class Speeds(NamedTuple):
     up: float
 
 
+_NO_CAP = Speeds(0, 0)
+
+
 @dataclass(frozen=True)
 class Model:
     """The figures from which the proxy draws its delays."""
@@ -57,7 +60,7 @@ class Model:
     put: Times
     list: Times
     connection: Speeds  # the cap on each connection
-    total: Speeds | None = None  # the cap on all connections together
+    total: Speeds = _NO_CAP  # the cap on all connections together, or 0 for none
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -76,7 +79,7 @@ class Model:
                     f"the median of {kind}, {times.median:g} ms, includes the round trip, so it cannot be "
                     f"less than {self.round_trip_ms:g} ms."
                 )
-        for speed in (*self.connection, *(self.total or ())):
+        for speed in (*self.connection, *filter(None, self.total)):
             if not 0 < speed < math.inf:
                 raise InputError(f"a speed must be a number of MiB/s above 0, not {speed:g}.")
         if self.seed < 0:
@@ -86,7 +89,7 @@ class Model:
     def figures(self) -> str:
         """The whole model as one word, which `from_name` reads."""
         parts = {"rtt": [self.round_trip_ms], "get": self.get, "put": self.put, "list": self.list}
-        parts |= {"connection": self.connection, **({"total": self.total} if self.total else {})}
+        parts |= {"connection": self.connection, **({"total": self.total} if any(self.total) else {})}
         text = ",".join(f"{name}={_joined(tuple(numbers), '/')}" for name, numbers in parts.items())
         return f"{text},seed={self.seed}" if self.seed else text
 
@@ -103,9 +106,7 @@ class Model:
             [float(number) for number in text.split("/")] if text else [] for text in found.groups()[:6]
         )
         times = (Times(*get), Times(*put), Times(*listing))
-        return cls(
-            round_trip, *times, Speeds(*connection), Speeds(*total) if total else None, int(found[7] or 0)
-        )
+        return cls(round_trip, *times, Speeds(*connection), Speeds(*total or _NO_CAP), int(found[7] or 0))
 
     def changed(self, round_trip_ms: float | None, bandwidth_mbps: float | None) -> "Model":
         """The same server at another distance, or behind a link that all connections share."""
@@ -175,7 +176,15 @@ class Network:
         if self.model:
             return f"network {self.name}"
         cap = f"{self.bandwidth_mbps:g} Mbit/s" if self.bandwidth_mbps else "no bandwidth cap"
-        return f"{self.latency_ms:g} ms added round trip, {cap}"
+        return f"network {PLAIN} ({self.latency_ms:g} ms added round trip, {cap})"
+
+    def shares_local_results_with(self, other: "Network") -> bool:
+        """Whether a workload that never touches the server has one curve under both networks.
+
+        `plain` with a latency or bandwidth of the user's, and a user's bucket, keep whole histories of their
+        own.
+        """
+        return all(network.model or network == Network() for network in (self, other))
 
     @property
     def variables(self) -> dict[str, str]:
@@ -185,7 +194,7 @@ class Network:
         different networks never mix. A stored result without any of them is `plain`.
         """
         if self.model:
-            return {_NETWORK: self.model.name}
+            return {NETWORK_VARIABLE: self.model.name}
         changed = {}
         if self.latency_ms != DEFAULT_LATENCY_MS:
             changed[_LATENCY] = f"{abs(self.latency_ms):g}"  # abs: -0 and 0 are one setting
@@ -198,8 +207,8 @@ class Network:
         """The command-line options that select this network."""
         if self == DEFAULT_NETWORK:
             return []
-        variables = self.variables or {_NETWORK: PLAIN}
-        return [word for name, value in variables.items() for word in (_OPTIONS[name], value)]
+        variables = self.variables or {NETWORK_VARIABLE: PLAIN}
+        return [word for name, value in variables.items() for word in (OPTIONS[name], value)]
 
     @classmethod
     def from_variables(cls, variables: Mapping[str, str]) -> "Network":
@@ -209,8 +218,8 @@ class Network:
             )
         except ValueError as error:
             raise InputError(f"{_LATENCY} and {_BANDWIDTH} must be numbers: {error}") from None
-        network = cls.named(variables.get(_NETWORK, PLAIN), latency, bandwidth)
+        network = cls.named(variables.get(NETWORK_VARIABLE, PLAIN), latency, bandwidth)
         return replace(network, url=variables.get(_URL), endpoint=variables.get(_ENDPOINT))
 
 
-DEFAULT_NETWORK = Network()
+DEFAULT_NETWORK = Network.named("region")

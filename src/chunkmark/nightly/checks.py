@@ -3,13 +3,12 @@
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import astuple
 from datetime import date
 
 from chunkmark.errors import InputError
 from chunkmark.model.finding import Finding
 from chunkmark.model.lock import Lock
-from chunkmark.model.network import Network
+from chunkmark.model.network import DEFAULT_NETWORK
 from chunkmark.model.workload import Workload
 from chunkmark.nightly import groups
 from chunkmark.nightly.outputs import ComparisonOutput, NewSnapshot, UnblamedRegression
@@ -66,7 +65,14 @@ def changes(
         expected = (workload.name, workload.params, workload.unit, str(baseline))
         if (found.benchmark, found.params, found.unit, found.before) != expected:
             raise InputError(f"it describes {found.workload!r} wrongly.")
-        if (found.latency_ms, found.bandwidth_mbps, found.s3_url, found.s3_endpoint) != astuple(Network()):
+        network = (
+            found.network_name,
+            found.latency_ms,
+            found.bandwidth_mbps,
+            found.s3_url,
+            found.s3_endpoint,
+        )
+        if network != (DEFAULT_NETWORK.name, DEFAULT_NETWORK.latency_ms, None, None, None):
             raise InputError(f"it describes the network of {found.workload!r} wrongly.")
         if found.version != workload.benchmark["version"]:
             raise InputError(f"it measured another version of {found.workload!r}.")

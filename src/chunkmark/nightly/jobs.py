@@ -20,7 +20,7 @@ from chunkmark.errors import ChunkmarkError, InputError
 from chunkmark.history.run import Observer, Run, RunRequest
 from chunkmark.model.finding import Finding
 from chunkmark.model.lock import Lock
-from chunkmark.model.network import Network
+from chunkmark.model.network import DEFAULT_NETWORK
 from chunkmark.model.outcome import Outcome
 from chunkmark.model.workload import Workload, workloads_of
 from chunkmark.nightly import groups
@@ -44,8 +44,6 @@ from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.system import cache
 from chunkmark.workspace import CONFIG, Workspace
-
-_NETWORK = Network()
 
 
 class JobObserver(Observer, Protocol):
@@ -93,7 +91,7 @@ class JobRunner:
         workloads = [workload for workload in workloads_of(benchmarks) if workload.label in labels]
         locks = planning.locks(workspace, self.plan.day)
         # The job's copy is thrown away and its output has no counts, so none are taken.
-        request = RunRequest(locks, workloads, nightly_curves.MACHINE, _NETWORK, counts=())
+        request = RunRequest(locks, workloads, nightly_curves.MACHINE, DEFAULT_NETWORK, counts=())
         run = Run(workspace, request, self.progress)
         run.run()
         points = []
@@ -104,9 +102,14 @@ class JobRunner:
                     Outcome("failed", message=_line(unbuilt)) if unbuilt else run.outcome(lock, workload)
                 )
                 points.append(point_of(lock, workload, outcome, request.rounds_of(workload)))
-        here = machine.conditions(_NETWORK)
+        here = machine.conditions(DEFAULT_NETWORK)
         curves = NightlyCurves(
-            sitting=run.name, cpu=here.cpu, cores=here.cores, last=locks[-1].date, points=points
+            sitting=run.name,
+            cpu=here.cpu,
+            cores=here.cores,
+            last=locks[-1].date,
+            points=points,
+            network="region",
         )
         self.night.put(job, curves)
         failed = sum(point.status == "failed" for point in points)
@@ -123,7 +126,7 @@ class JobRunner:
         if not baseline.differences(newest):
             self.night.put(job, ComparisonOutput(findings=[], unblamed=[]))
             return f"Nothing has been released since {baseline.name}."
-        with run_context(workspace, stacks, _NETWORK, self.progress.step) as context:
+        with run_context(workspace, stacks, DEFAULT_NETWORK, self.progress.step) as context:
             context.python(newest)  # a failed install is reported once, not for each workload
             patterns = catalogue.compile_patterns(re.escape(w.label).join("^$") for w in workloads)
             search, unblamed = Blame(context, [baseline, newest], Rules()), []
@@ -133,7 +136,9 @@ class JobRunner:
             finally:  # a job that runs out of time still hands over what it has found
                 found = [self._found(stacks, finding) for finding in search.findings]
                 self.night.put(job, ComparisonOutput(findings=found, unblamed=unblamed))
-        return blame_report.blame_markdown(search.findings, search.unresolved, machine.in_words(_NETWORK))
+        return blame_report.blame_markdown(
+            search.findings, search.unresolved, machine.in_words(DEFAULT_NETWORK)
+        )
 
     def _found(self, stacks: Stacks, finding: Finding) -> CheckedFinding:
         follows = None
@@ -167,6 +172,7 @@ def point_of(lock: Lock, workload: Workload, outcome: Outcome, rounds: int) -> C
         message=outcome.message,
         rounds=rounds,
         **sidecar.cpu_fields(outcome),
+        **sidecar.server_fields(outcome),
     )
 
 

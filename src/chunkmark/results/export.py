@@ -16,7 +16,7 @@ _FROM_SIDECAR = ("message", "sitting", "rounds", "rounds_planned", "cpu", "cores
 _OTHER_METRICS = {described.column: metric for metric, described in METRICS.items() if metric != "time"}
 COLUMNS = (
     *(*_CONTRACT, *_FROM_SIDECAR, "latency_ms", "bandwidth_mbps", "s3_url", "lock"),
-    *("network", "python", *_OTHER_METRICS, "missing", "with"),
+    *("network", "python", *_OTHER_METRICS, "missing", "with", "uses_server", "machine_bound_samples"),
 )
 
 
@@ -37,11 +37,13 @@ def row(result: StoredResult) -> dict[str, Any]:
         "bandwidth_mbps": result.network.bandwidth_mbps,
         "s3_url": result.network.url,
         "lock": result.identity[:8],
-        "network": None if result.network.url else "plain",
+        "network": result.network.name,
         "python": result.python,
         **{column: result.value_of(metric) for column, metric in _OTHER_METRICS.items()},
         "missing": {METRICS[metric].column: reason for metric, reason in result.missing.items()},
         "with": shlex.join(result.extras) or None,
+        "uses_server": result.uses_server,
+        "machine_bound_samples": result.details and result.details.machine_bound_samples,
     }
 
 

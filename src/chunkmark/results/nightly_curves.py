@@ -43,6 +43,8 @@ class CurvePoint(StrictModel):
     rounds: int = Field(gt=0, le=100)
     cpu_seconds: Amount | None = None
     cpu_missing: Line = ""
+    uses_server: bool | None = None
+    machine_bound_samples: int = Field(default=0, ge=0, le=1000)
 
     @model_validator(mode="after")
     def _has_samples_if_ok(self) -> Self:
@@ -60,6 +62,7 @@ class NightlyCurves(StrictModel):
     cores: int = Field(gt=0, le=4096)
     last: date  # the date of the newest snapshot
     points: list[CurvePoint]
+    network: Literal["region", "plain"] = "plain"
 
     @property
     def day(self) -> date:
@@ -95,9 +98,10 @@ def unpack(workspace: Workspace, groups: Iterable[str], catalogued: Iterable[Wor
 
     Results of an older version of a benchmark, or of a lock that has since changed, are left out.
     """
-    workloads, network = {(w.label, w.benchmark["version"]): w for w in catalogued}, Network()
-    by_stack = defaultdict(list)
+    workloads = {(w.label, w.benchmark["version"]): w for w in catalogued}
+    by_place = defaultdict(list)
     for curves in filter(None, (read(workspace, group) for group in groups)):
+        network = Network.named(curves.network)
         conditions = Conditions(curves.cpu, curves.cores, network.latency_ms, network.bandwidth_mbps)
         facts = asdict(conditions) | {"sitting": curves.sitting}
         for point in curves.points:
@@ -105,11 +109,14 @@ def unpack(workspace: Workspace, groups: Iterable[str], catalogued: Iterable[Wor
                 samples = [Sample({"time": value}) for value in point.samples]
                 outcome = Outcome(point.status, samples, point.number, point.message)
                 rounds = {"rounds": point.rounds, "rounds_planned": point.rounds}
-                cpu = {"cpu_seconds": point.cpu_seconds, "cpu_missing": point.cpu_missing}
-                by_stack[point.stack].append((workload, outcome, facts | rounds | cpu))
+                more = point.model_dump(
+                    include={"cpu_seconds", "cpu_missing", "uses_server", "machine_bound_samples"}
+                )
+                by_place[point.stack, network].append((workload, outcome, facts | rounds | more))
     folder = ResultsFolder(workspace.results)
-    locks = [lock for lock in Snapshots(workspace).all() if lock.identity in by_stack]
-    for lock in locks:
+    locks = {lock.identity: lock for lock in Snapshots(workspace).all()}
+    places = [place for place in by_place if place[0] in locks]
+    for stack, network in places:
         folder.describe(MACHINE, _DESCRIPTION)
-        folder.save(lock, MACHINE, network, by_stack[lock.identity])
-    return sum(len(by_stack[lock.identity]) for lock in locks)
+        folder.save(locks[stack], MACHINE, network, by_place[stack, network])
+    return sum(len(by_place[place]) for place in places)

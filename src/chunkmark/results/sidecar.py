@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from chunkmark.model.conditions import Conditions
 from chunkmark.model.outcome import Outcome, Status
+from chunkmark.model.sample import uses_server
 from chunkmark.results import jsonl
 
 
@@ -32,6 +33,8 @@ class ResultDetails(BaseModel):
     value: float | None
     cpu_seconds: float | None = None  # the median CPU time of a call
     cpu_missing: str = ""  # why a timing has no CPU time
+    uses_server: bool | None = None  # whether any request passed the proxy; None if that is not known
+    machine_bound_samples: int = 0  # in how many samples our server and proxy saturated the cores
 
     @property
     def conditions(self) -> Conditions:
@@ -44,6 +47,11 @@ def cpu_fields(outcome: Outcome) -> dict[str, Any]:
         return {"cpu_missing": reason}
     seconds = outcome.values("cpu-time")
     return {"cpu_seconds": float(f"{statistics.median(seconds):.4g}")} if seconds else {}
+
+
+def server_fields(outcome: Outcome) -> dict[str, Any]:
+    bound = sum(sample.is_machine_bound for sample in outcome.samples)
+    return {"uses_server": uses_server(outcome.samples), "machine_bound_samples": bound}
 
 
 def read(result_file: Path) -> dict[str, ResultDetails]:

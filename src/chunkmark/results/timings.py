@@ -79,6 +79,21 @@ class StoredResult:
         return reasons
 
     @property
+    def uses_server(self) -> bool | None:
+        """Whether the workload sent our server any request.
+
+        Plain asv and Chunkmark 0.1.0 do not record it.
+        """
+        if self.details and self.details.uses_server is not None:
+            return self.details.uses_server
+        requests = self.value_of("requests")
+        return None if requests is None or self.network.url else requests > 0
+
+    @property
+    def is_machine_bound(self) -> bool:
+        return bool(self.details and self.details.machine_bound_samples)
+
+    @property
     def is_nan(self) -> bool:
         return self.details is not None and self.details.message == IS_NAN
 
@@ -171,7 +186,17 @@ class ResultsFolder:
                 shutil.copyfile(self.path / name, target / name)
 
     def counts(self, lock: Lock, network: Network, extras: Sequence[str] = ()) -> CountsFile:
-        return CountsFile(self.path / get_filename("any", lock.identity, _environment(lock, network, extras)))
+        return CountsFile(
+            self.path / get_filename("any", lock.identity, _environment(lock.python, network, extras))
+        )
+
+    def note_server_use(self, result: StoredResult, uses_server: bool) -> None:
+        """Add to a result's sidecar what was not known when it was measured."""
+        environment = _environment(result.python, result.network, result.extras)
+        path = self.path / get_filename(result.machine, result.identity, environment)
+        details, label = sidecar.read(path), result.workload.label
+        details[label] = details[label].model_copy(update={"uses_server": uses_server})
+        sidecar.write(path, details.values())
 
     def save(
         self,
@@ -188,7 +213,7 @@ class ResultsFolder:
         # The sidecar has the hardware of each result.
         described = self.machine(machine_name) or machine.description(machine_name)
         self.describe(machine_name, described)
-        python, environment = lock.python, _environment(lock, network, extras)
+        python, environment = lock.python, _environment(lock.python, network, extras)
         relative = get_filename(machine_name, lock.identity, environment)
         path = self.path / relative
         params = {**described, "python": python}
@@ -212,7 +237,7 @@ class ResultsFolder:
                 message=outcome.message,
                 value=_add(results, workload, outcome),
                 **sidecar.cpu_fields(outcome),
-                **facts,
+                **(sidecar.server_fields(outcome) | dict(facts)),
             )
         with naming(path), tempfile.TemporaryDirectory() as staging:
             results.save(staging)
@@ -223,16 +248,14 @@ class ResultsFolder:
         write_whole(path, text)
 
 
-def _environment(lock: Lock, network: Network, extras: Sequence[str]) -> str:
+def _environment(python: str, network: Network, extras: Sequence[str]) -> str:
     """asv's name for the environment, which is a part of each result file's name.
 
     Extras leave a snapshot's identity as it is, so only this keeps their results apart from the snapshot's.
     """
     tagged = {("nobuild", name): value for name, value in network.variables.items()}
     return str(
-        get_env_name(
-            ENVIRONMENT_TYPE, lock.python, {"with": extra_locks.tag(extras)} if extras else {}, tagged
-        )
+        get_env_name(ENVIRONMENT_TYPE, python, {"with": extra_locks.tag(extras)} if extras else {}, tagged)
     )
 
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from chunkmark.model.metrics import Metric
 from chunkmark.model.outcome import IS_NAN, Outcome
-from chunkmark.model.sample import Sample
+from chunkmark.model.sample import Sample, uses_server
 from chunkmark.runner.context import RunContext
 from chunkmark.runner.runner import NoValueError, Runner, Side
 from chunkmark.runner.tasks import Task, by_module
@@ -75,7 +75,14 @@ def _turn(runner: Runner, sides: Sequence[Side], task: Task) -> SamplePair:
 def _warm_sample(burst: Outcome) -> Sample:
     warm, missing = replace(burst, samples=burst.samples[1:] or burst.samples), burst.missing()
     metrics = [metric for metric in burst.samples[0].values if metric not in missing]
-    return Sample({metric: statistics.median(warm.values(metric)) for metric in metrics}, missing)
+    values = {metric: statistics.median(warm.values(metric)) for metric in metrics}
+    return _summary(warm.samples, values, missing)
+
+
+def _summary(samples: Sequence[Sample], values: dict[Metric, float], missing: dict[Metric, str]) -> Sample:
+    """One sample that stands for several. It is bound by this machine if at least half of them are."""
+    is_bound = 2 * sum(sample.is_machine_bound for sample in samples) >= len(samples)
+    return Sample(values, missing, uses_server(samples), is_bound)
 
 
 def _pair(runner: Runner, sides: Sequence[Side], task: Task, long: float) -> SamplePair:
@@ -109,4 +116,5 @@ def _median_turn(turns: Sequence[SamplePair]) -> SamplePair:
     after: dict[Metric, float] = {}
     for metric in turns[0][0].values.keys() - missing.keys():
         before[metric], after[metric] = median_turn([(b.values[metric], a.values[metric]) for b, a in turns])
-    return Sample(before, missing), Sample(after, missing)
+    earlier, later = zip(*turns, strict=True)
+    return _summary(earlier, before, missing), _summary(later, after, missing)

@@ -161,6 +161,7 @@ def _private_s3(
             "NO_PROXY": "*",
             "CHUNKMARK_S3_URL": f"s3://{server.BUCKET}/run",
             "CHUNKMARK_S3_DIRECT": f"http://{server.LOOPBACK}:{s3.port}",
+            "CHUNKMARK_SERVING_PIDS": f"{delayed.process.pid} {s3.process.pid}",
             **_proxy_variables(delayed),
         }
         yield access, {"MinIO": s3.process, "the proxy": delayed.process}

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from urllib.parse import quote, urlencode
 
 from chunkmark.model.lock import DEFAULT_PYTHON
+from chunkmark.model.network import DEFAULT_NETWORK, PLAIN
 from chunkmark.model.workload import Workload
 from chunkmark.site.curves import History
 
@@ -24,11 +25,14 @@ def _file_name(text: str) -> str:
 def title(history: History) -> str:
     """The machine's name, and whatever else sets this history apart from the default one."""
     python = [] if history.python == DEFAULT_PYTHON else ["Python", history.python]
-    return " ".join([history.machine, *python, *history.arguments])
+    is_second = history.is_beside_plain and history.network == DEFAULT_NETWORK
+    network = ["--network", str(history.network.name)] if is_second else []
+    return " ".join([history.machine, *python, *history.arguments, *network])
 
 
 def name(history: History) -> str:
-    text = title(history)
+    """A history under `plain` has the address that it had as the default, and `region` has it otherwise."""
+    text = title(history).removesuffix(f" --network {PLAIN}")
     return text if re.fullmatch(r"[a-z0-9][a-z0-9_.-]*", text) else _file_name(text)
 
 
@@ -47,10 +51,12 @@ def in_asv(workload: Workload, history: History, histories: Sequence[History]) -
     It sets every filter, or asv would mix machines and networks.
     """
     variables = sorted({name for other in histories for name in other.network.variables})
+    # A local workload's curve may lie in the files of another network.
+    network = next(iter(history.curves[workload.label].results.values())).network
     choices = zip(workload.benchmark["param_names"], workload.choice, strict=False)
     query = {
         "machine": history.machine,
-        **{f"env-{name}": history.network.variables.get(name, "[none]") for name in variables},
+        **{f"env-{name}": network.variables.get(name, "[none]") for name in variables},
         **({"with": shlex.join(history.extras) or "[none]"} if any(one.extras for one in histories) else {}),
         **{f"p-{name}": shown for name, shown in choices},
         "x-axis-scale": "date",

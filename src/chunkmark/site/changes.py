@@ -87,7 +87,7 @@ def _confirmed(dated: DatedFinding) -> Change:
         after,
         dated.day,
         finding.culprits,
-        finding.check,
+        finding.command,
         finding,
         stands=not dated.is_superseded,
     )
@@ -160,7 +160,7 @@ def of_history(
     A finding is a paired comparison, so it holds on other machines too. The longest curve of its workload,
     which may be another machine's, decides whether it still stands.
     """
-    dated = [one for one in dated if one.finding.network == history.network]
+    dated = [one for one in dated if history.admits(one.finding)]
     peers = [
         history,
         *(

@@ -9,9 +9,11 @@ from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
+from chunkmark.model.finding import Finding
 from chunkmark.model.lock import DEFAULT_PYTHON
-from chunkmark.model.network import Network
+from chunkmark.model.network import DEFAULT_NETWORK, Network
 from chunkmark.model.workload import Workload
+from chunkmark.results import networks
 from chunkmark.results.benchmark_list import source_of
 from chunkmark.results.timings import StoredResult
 from chunkmark.runner.machine import REFERENCE
@@ -110,6 +112,14 @@ class History:
     curves: Mapping[str, WorkloadCurve]  # by the workload's label
     python: str = DEFAULT_PYTHON
     extras: tuple[str, ...] = ()
+    local: Collection[str] = ()  # the labels of the workloads that are known never to touch the server
+    is_beside_plain: bool = False  # whether the same machine, Python and extras have a history under `plain`
+
+    def admits(self, finding: Finding) -> bool:
+        """Whether a finding holds under this history's network."""
+        is_local = finding.uses_server is False or finding.workload in self.local
+        is_shared = is_local and self.network.shares_local_results_with(finding.network)
+        return finding.network == self.network or is_shared
 
     @property
     def arguments(self) -> list[str]:
@@ -147,20 +157,30 @@ def histories(results: Iterable[StoredResult], locked: Collection[str]) -> Seque
     """Group results by machine, network, Python and extras. The first history becomes the front page.
 
     It is the one that reaches the latest month among those that are nearly complete, unless another has the
-    user's own workloads. `locked` has the snapshots' identities: of two results for one month, the one whose
-    lock still exists is used.
+    user's own workloads. Before that, the default network is preferred, and then `plain`. `locked` has the
+    snapshots' identities: of two results for one month, the one whose lock still exists is used.
     """
     grouped: defaultdict[tuple[str, Network, str, tuple[str, ...]], dict[str, dict[date, StoredResult]]] = (
         defaultdict(dict)
     )
-    for result in results:
-        place = (result.machine, result.network, result.python, result.extras)
-        months = grouped[place].setdefault(result.workload.label, {})
-        if result.date not in months or result.identity in locked:
-            months[result.date] = result
+    stored = list(results)
+    places = dict.fromkeys((one.machine, one.network, one.python, one.extras) for one in stored)
+    for network in dict.fromkeys(place[1] for place in places):
+        for result in networks.under(stored, network):
+            if (place := (result.machine, network, result.python, result.extras)) in places:
+                months = grouped[place].setdefault(result.workload.label, {})
+                if result.date not in months or result.identity in locked:
+                    months[result.date] = result
+    local = {label for label, uses in networks.server_use(stored).items() if not uses}
     found = [
         History(
-            machine, network, {label: _curve(months) for label, months in workloads.items()}, python, extras
+            machine,
+            network,
+            {label: _curve(months) for label, months in workloads.items()},
+            python,
+            extras,
+            local,
+            (machine, Network(), python, extras) in places,
         )
         for (machine, network, python, extras), workloads in grouped.items()
     ]
@@ -171,7 +191,8 @@ def histories(results: Iterable[StoredResult], locked: Collection[str]) -> Seque
         key=lambda h: (
             bool(h.own_curves),
             sizes[h] >= enough,
-            not h.network.variables,
+            h.network == DEFAULT_NETWORK,
+            h.network == Network(),
             h.newest,
             h.machine == REFERENCE,
             sizes[h],

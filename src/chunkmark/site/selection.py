@@ -53,6 +53,12 @@ class Shown:
     def _history(self, history: History) -> ShownHistory:
         releases = self._releases(history) if history.extras else self.releases
         found = [one for one in self._findings if self._belongs(one, history) and releases.locks]
+        own = {one.identity for one in found if one.network == history.network}
+        found = [  # a change of a local workload may have been found under two networks
+            one
+            for one in found
+            if one.network == history.network or one.identity._replace(network=history.network) not in own
+        ]
         dated = dating.date_findings(found, releases, self._benchmarks)
         if history.extras:  # only its own months are known, so every earlier change would get the first
             dated = [one for one in dated if one.day != min(releases.locks)]
@@ -67,7 +73,7 @@ class Shown:
 
     def _belongs(self, finding: Finding, history: History) -> bool:
         """A finding of the user's own needs no --include-own if it is about a curve that is shown anyway."""
-        if finding.network != history.network or not _has_extras_of(finding, history):
+        if not history.admits(finding) or not _has_extras_of(finding, history):
             return False
         if history.own_curves and finding.workload not in history.curves and not finding.source:
             return False  # the catalogue's findings would bury those of the user's workloads

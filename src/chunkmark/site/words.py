@@ -6,6 +6,7 @@ from datetime import date
 from chunkmark.model.finding import Finding, PackageChange, is_commit
 from chunkmark.model.metrics import METRICS, Metric
 from chunkmark.model.network import Network
+from chunkmark.model.sample import MACHINE_BOUND as MACHINE_BOUND  # for the templates
 from chunkmark.render.units import human
 from chunkmark.results.timings import StoredResult
 

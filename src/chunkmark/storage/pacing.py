@@ -60,5 +60,8 @@ class Schedule:
         if not self._is_whole:  # `100 Continue`, for which the client holds its body back
             self._sent_at += self._round_trip
             return self._sent_at
-        self._answered_at += size / (self._model.connection.down * MIB)
+        self._answered_at += self.download_seconds(size)
         return self._answered_at
+
+    def download_seconds(self, size: int) -> float:
+        return size / (self._model.connection.down * MIB)

@@ -208,7 +208,8 @@ class ServerEnd(End):
         wait = super()._wait_for_first()
         due, data = self._flying[0]
         if wait <= 0 and due and self._schedule and self._wire.bytes_a_second and not self._has_booked:
-            self._flying[0] = (self._wire.arrival(len(data), due), data)
+            began = due - self._schedule.download_seconds(len(data))
+            self._flying[0] = (self._wire.arrival(len(data), began), data)
             wait = super()._wait_for_first()
             self._has_booked = True
         if wait <= 0:
@@ -225,7 +226,7 @@ class Relay:
         self._server = ("127.0.0.1", server_port)
         self._model = network.model
         if self._model:
-            down, up = self._model.total or (0, 0)
+            down, up = self._model.total
             self._up, self._down = Wire(0, up * MIB), Wire(0, down * MIB)
         else:
             speed = (network.bandwidth_mbps or 0) * 1e6 / 8

@@ -9,6 +9,7 @@ from typing import Any
 
 from chunkmark.errors import InputError
 from chunkmark.model.network import Network
+from chunkmark.storage import network_file
 from chunkmark.sweep import arrays, layouts
 from chunkmark.sweep import patterns as access
 from chunkmark.sweep.arrays import Array
@@ -52,6 +53,7 @@ class SweepOptions:
         anonymous: bool = False,
         store: str = "local",
         link: Network | None = None,
+        network: PathLike | None = None,
         stack: str | None = None,
         scheduler_address: str | None = None,
         keep_stores: bool = False,
@@ -80,7 +82,10 @@ class SweepOptions:
         self.patch = None if patch is None else arrays.shape_of(patch, "the patch")
         self.like, self.like_endpoint, self.anonymous = like, like_endpoint, anonymous
         self.weights = weights_of(weights)
-        self.store, self.link = _one_of(STORES, store, "store"), link
+        if link and network is not None:
+            raise InputError("`link` and `network` both choose the network: give only one of them.")
+        self.store = _one_of(STORES, store, "store")
+        self.link = link if network is None else network_file.chosen(network)
         self.stack, self.scheduler_address = stack, scheduler_address and scheduler_address.strip()
         self.timeout = None if timeout is None else _seconds(timeout)
         self.keep_stores, self.workspace, self.verbose, self.say = keep_stores, workspace, verbose, say

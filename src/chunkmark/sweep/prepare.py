@@ -8,7 +8,7 @@ from pathlib import Path
 
 from chunkmark.errors import InputError
 from chunkmark.model.lock import Lock
-from chunkmark.model.network import Network
+from chunkmark.model.network import DEFAULT_NETWORK, Network
 from chunkmark.render.units import cost_in_words
 from chunkmark.runner import machine
 from chunkmark.runner.worker import GuestError
@@ -29,7 +29,7 @@ from chunkmark_guest.stores import KINDS, Local
 
 @contextmanager
 def prepared(options: SweepOptions) -> Iterator[SweepRunner]:
-    network, address = options.link or Network(), options.scheduler_address
+    network, address = options.link or DEFAULT_NETWORK, options.scheduler_address
     setups, notes = plan.setups([DaskConfig.of(one) for one in options.dask_configs])
     disk = _disk(options, network)
     source = like.located(os.fspath(options.like)) if options.like else None

@@ -33,7 +33,8 @@ def figures(answer: Mapping[str, Any], patterns: Sequence[Pattern], *, is_local:
     for pattern in patterns:
         columns[f"{pattern.name}_wall_s"] = figure("patterns", pattern.name, "wall")
         columns[f"{pattern.name}_requests"] = figure("patterns", pattern.name, "requests", digits=2)
-    return columns
+    bound = [step for step in ("write", "read") if answer.get(step, {}).get("is_machine_bound")]
+    return columns | {"machine_bound": " ".join(bound)}
 
 
 def result(config: BenchmarkConfig, repetition: int, answer: Mapping[str, Any]) -> BenchmarkResult:
@@ -55,4 +56,5 @@ def in_words(result: BenchmarkResult, *, verbose: bool) -> str:
             key.removesuffix("_wall_s"): one for key, one in result.more.items() if key.endswith("_s")
         }
     figures = ", ".join(f"{what} {human(value, 'seconds')}" for what, value in seconds.items())
-    return f"{name}: {figures}, {result.peak_memory_mb:.0f} MiB"
+    bound = "; bound by this machine" if result.more.get("machine_bound") else ""
+    return f"{name}: {figures}, {result.peak_memory_mb:.0f} MiB{bound}"

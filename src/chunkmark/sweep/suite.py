@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from chunkmark.model.sample import MACHINE_BOUND
 from chunkmark.sweep.options import SweepOptions
 
 if TYPE_CHECKING:
@@ -13,9 +14,9 @@ if TYPE_CHECKING:
 class BenchmarkSuite(SweepOptions):
     """Writes and reads an array in every combination of chunks, shards, codec and Dask setup.
 
-    The arguments are the options of `chunkmark sweep`, with the same defaults. `link` holds the S3 options,
-    `like_endpoint` says where an `s3://` array is, and `say` receives the progress. Bad arguments raise
-    `InputError`, here or at the start of `run`.
+    The arguments are the options of `chunkmark sweep`, with the same defaults. `network` is a name or a file,
+    `link` holds the other S3 options, `like_endpoint` says where an `s3://` array is, and `say` receives the
+    progress. Bad arguments raise `InputError`, here or at the start of `run`.
     """
 
     _plan: "SweepPlan | None" = None  # that of the last call of `run`
@@ -47,6 +48,8 @@ class BenchmarkSuite(SweepOptions):
                 unfinished.unlink(missing_ok=True)
             raise
         unfinished.unlink(missing_ok=True)
+        if bound := sum(bool(row["machine_bound"]) for row in rows):
+            runner.plan.cautions.append(f"{bound} of {total} runs are {MACHINE_BOUND}.")
         return pd.DataFrame(rows)
 
     def generate_report(self, df: "pd.DataFrame") -> None:

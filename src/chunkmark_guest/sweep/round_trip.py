@@ -14,7 +14,7 @@ import numpy as np
 import zarr
 import zarr.codecs
 
-from chunkmark_guest import proxy, stores
+from chunkmark_guest import proxy, saturation, stores
 
 from . import meter, values
 from .clusters import Threads
@@ -148,15 +148,16 @@ class RoundTrip:
         before = proxy.requests_so_far()
         began = cluster.elsewhere(meter.begin)
         meter.begin()
-        start = time.perf_counter()
+        serving, start = saturation.serving(), time.perf_counter()
         work()
-        wall = time.perf_counter() - start
+        wall, serving = time.perf_counter() - start, saturation.serving().since(serving)
         here, others = meter.end(), cluster.elsewhere(meter.end)
         cluster.require_idle()
         if not others.keys() == began.keys() == cluster.members:
             raise RuntimeError("a Dask worker joined, left or was replaced, as happens when one dies")
         used = {name: here[name] + sum(other[name] for other in others.values()) for name in here}
-        return {"wall": wall, "requests": _requests_since(before), **used}
+        is_bound = saturation.is_machine_bound(wall, used["cpu"], serving)
+        return {"wall": wall, "requests": _requests_since(before), "is_machine_bound": is_bound, **used}
 
 
 def settle(cluster: Threads) -> int:
