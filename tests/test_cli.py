@@ -39,6 +39,8 @@ from chunkmark.system import cache
         pytest.param("run --bench time_pair.*full", "add --size full", marks=pytest.mark.slow),
         ("run --latency-ms -1", "latency must be"),
         ("run --latency-ms nan", "latency must be"),
+        ("run --network moon", "none of region, internet and plain, and no file"),
+        ("run --network region --s3-url s3://b/a", "leave out --network"),
         ("run --bandwidth-mbps 0", "bandwidth must be"),
         ("run --machine ../up", "cannot name a machine"),
         ("run --size huge", "'huge' is not one of"),

@@ -60,7 +60,7 @@ def finding(label=READ, old="2.18.4", new="3.0.0", package="zarr", **fields):
         **{"benchmark": workload.name, "params": workload.params, "unit": "seconds", "workload": label},
         **{"before": "2025-01-01", "after": "2025-02-01", "verdict": "worse", "values": [1, 2]},
         **{"ratio": 2, "low": 1.9, "high": 2.1, "exact": False, "pairs": 6, "found": "2025-02-01"},
-        **{"cpu": "a CPU", "cores": 4, "latency_ms": 30, "bandwidth_mbps": None},
+        **{"cpu": "a CPU", "cores": 4, "network": "region", "latency_ms": 1, "bandwidth_mbps": None},
         **{"metric": "time", "counts": {"calls": [10, 20]}, "remedy": REMEDY},
         "culprits": [{"package": package, "from": old, "to": new}],
         "check": f"chunkmark compare 2025-01-01 2025-01-01+zarr==3.0.0 --bench '{workload.pattern}'",

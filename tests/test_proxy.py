@@ -5,7 +5,7 @@ import select
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
@@ -16,6 +16,7 @@ from conftest import wait_until
 from chunkmark.model.network import Network
 from chunkmark.storage import proxy, relay
 from chunkmark.storage.pacing import Wire
+from chunkmark_guest import proxy as guest_proxy
 
 
 class Echo(BaseHTTPRequestHandler):
@@ -149,6 +150,49 @@ def test_bytes_cross_a_socket_just_when_they_are_due(monkeypatch, latency_ms, ba
     ):
         listener.settimeout(30)
         asyncio.run(run(front, counts, listener))
+
+
+@pytest.mark.parametrize("total", ["", ",total=0.001/0.001"])
+def test_a_model_holds_the_answer_and_not_the_request(total):
+    """Either the wait or the shared cap is longer than this test."""
+    get = "1/1/1" if total else "20000/20000/20000"
+    network = Network.named(f"rtt=0,get={get},put=1/1/1,list=1/1/1,connection=100/100{total}")
+    answer = b"HTTP/1.1 200 OK\r\nContent-Length: 30000\r\n\r\n" + b"x" * 30_000
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        proxy.connect(listener.getsockname()[1], network) as connected,
+        socket.create_connection(("127.0.0.1", connected.port)) as client,
+        listener.accept()[0] as server,
+    ):
+        client.sendall(b"GET /a/1 HTTP/1.1\r\n\r\n")
+        assert server.recv(100).startswith(b"GET /a/1")
+        server.sendall(answer)
+        wait_until(lambda: totals(connected)["bytes_down"] == len(answer), "the proxy to read")
+        assert not has_bytes(client)
+        assert totals(connected)["in_flight"] == 1
+
+
+def test_the_peak_counts_requests_that_wait_at_once_and_not_connections(monkeypatch):
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        proxy.connect(listener.getsockname()[1], Network.named("region")) as connected,
+        ExitStack() as held,
+    ):
+        monkeypatch.setenv("CHUNKMARK_LINK_COUNTS", f"127.0.0.1:{connected.counts_port}")
+        address = ("127.0.0.1", connected.port)
+        pairs = [
+            (held.enter_context(socket.create_connection(address)), held.enter_context(listener.accept()[0]))
+            for _ in range(4)
+        ]
+        for at_once in (3, 1):
+            guest_proxy.reset_peak()
+            for client, server in pairs[:at_once]:
+                client.sendall(b"HEAD /a HTTP/1.1\r\n\r\n")
+                server.recv(100)
+            for client, server in pairs[:at_once]:
+                server.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n")
+                client.recv(100)
+            assert guest_proxy.peak_in_flight() == at_once
 
 
 def test_bytes_in_flight_overlap_so_the_delay_is_paid_once():

@@ -35,7 +35,7 @@ def test_a_run_ends_with_a_table_and_is_not_repeated(toy):
         "workload         2025-01-01  2025-02-01\n"
         "toy.track_major           2           3\n"
         "\n"
-        "machine box; 30 ms added round trip, no bandwidth cap; medians\n"
+        "machine box; network region; medians\n"
     )
     assert "1/2, 0:00:0" in first.stderr
     before = contents(toy.folder / "results")
@@ -153,7 +153,10 @@ def test_two_runs_in_one_workspace_keep_both_results(toy):
 def test_another_link_is_another_environment(toy):
     for options in ((), ("--latency-ms", "5", "--bandwidth-mbps", "100")):
         toy.chunkmark("run", "2025-02", "--bench", "track_major", *options)
-    assert {(row["latency_ms"], row["bandwidth_mbps"]) for row in toy.rows()} == {(30, None), (5, 100)}
+    assert {(row["network"], row["latency_ms"], row["bandwidth_mbps"]) for row in toy.rows()} == {
+        ("region", 1, None),
+        ("plain", 5, 100),
+    }
     toy.chunkmark("publish")
     assert len(json.loads((toy.folder / "html/asv/index.json").read_text())["graph_param_list"]) == 2
 

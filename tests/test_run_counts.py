@@ -94,7 +94,7 @@ def test_counts_follow_the_timings_and_a_failed_one_is_told_and_tried_again(coun
     assert (work["calls"], work["requests"], work["traffic_bytes"]) == (pytest.approx(1000, abs=10), 0, 0)
     assert work["peak_bytes"] == pytest.approx(5e6, rel=0.01)
     assert (work["network"], work["python"], work["instructions"], work["missing"]) == (
-        "plain",
+        "region",
         "3.12",
         None,
         {},

@@ -52,7 +52,7 @@ def test_the_headline_draws_and_agrees_with_the_readme(html, browser):
     factors = [(store, "no change" if factor == f"1.0{X}" else factor) for store, factor in readme]
     assert list(zip(browser.texts(".step th"), browser.texts(".step td b"), strict=True)) == factors
     assert len(factors) == 9
-    assert "2 cores of AMD EPYC. S3 is MinIO with 30 ms" in browser.texts(".machine")[0]
+    assert "2 cores of AMD EPYC. S3 is MinIO with network plain (30 ms" in browser.texts(".machine")[0]
     load = browser.all(".step .chart")[1]
     assert len(load.find_elements("css selector", ".mark-line path")) == 5  # three stores and two floors
     assert len(load.find_elements("css selector", ".mark-area path")) == 5

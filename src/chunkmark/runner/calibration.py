@@ -41,7 +41,7 @@ def measure(network: Network, fixed_python: Path, requests: int, say: Callable[[
                 connection[kind] = speed(LARGE_OBJECT_BYTES, seconds("one_by_one", **large), small)
                 together = speed(CONNECTIONS * LARGE_OBJECT_BYTES, seconds("together", **large), small)
                 total[kind] = together if together < _SHARED_BELOW * CONNECTIONS * connection[kind] else 0
-        round_trip = _rounded(1000 * statistics.median(seconds("round_trips", count=_ROUND_TRIPS) or [0]))
+        round_trip = _rounded(1000 * min(seconds("round_trips", count=_ROUND_TRIPS), default=0))
     return Model(
         min(round_trip, *(one.median for one in times.values())),
         times["get"],
