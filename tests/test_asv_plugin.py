@@ -86,7 +86,7 @@ def test_both_runners_share_one_file(toy):
     toy.chunkmark("run", "2025-02", "--bench", "time_pair")
     listing = (toy.folder / "results/benchmarks.json").read_bytes()
     toy.asv("run", "2025-02", *MAJOR)
-    assert len(list(toy.folder.glob("results/*/*-py3.12.json"))) == 1
+    assert len(list(toy.folder.glob("results/*/*-py3.12*.json"))) == 1
     assert (toy.folder / "results/benchmarks.json").read_bytes() == listing
     assert {row["benchmark"]: bool(row["sitting"]) for row in toy.rows()} == {
         "toy.Pair.time_pair": True,

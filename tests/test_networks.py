@@ -26,6 +26,13 @@ def track_remote():
     connection = http.client.HTTPConnection(os.environ["AWS_ENDPOINT_URL"].removeprefix("http://"))
     connection.request("GET", "/")
     return connection.getresponse().status
+
+class Cached:
+    def setup_cache(self):
+        return track_remote()
+
+    def track_reported(self, status):
+        return status
 """
 
 
@@ -91,11 +98,15 @@ def test_a_local_curve_of_the_first_release_is_extended_and_a_remote_one_begun_a
     user.chunkmark("run", "2025-01", "--network", "plain")
     (sidecar,) = user.folder.glob("results/*/*-py3.12.jsonl")
     lines = [json.loads(line) for line in sidecar.read_text().splitlines()]
-    assert [line.pop("uses_server") for line in lines[1:]] == [False, True]  # as the first release wrote them
+    assert [line.pop("uses_server") for line in lines[1:]] == [
+        True,
+        False,
+        True,
+    ]  # as the first release wrote them
     sidecar.write_text("".join(json.dumps(line) + "\n" for line in lines))
 
     user.chunkmark("run", "2025-01..2025-02")
-    rows = user.rows()
+    rows = [row for row in user.rows() if "Cached" not in row["benchmark"]]
     assert sorted((row["benchmark"], row["network"], row["date"][:7]) for row in rows) == [
         ("mine.track_local", "plain", "2025-01"),
         ("mine.track_local", "plain", "2025-02"),

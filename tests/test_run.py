@@ -191,7 +191,7 @@ def test_a_snapshot_that_does_not_install_costs_only_itself(toy):
 
 def test_a_corrupt_result_stops_each_command_and_is_left_alone(toy):
     toy.chunkmark("run", "2025-02", "--bench", "track_major")
-    (path := next(toy.folder.glob("results/*/*-py3.12.json"))).write_text('{"commit')
+    (path := next(toy.folder.glob("results/*/*-py3.12*.json"))).write_text('{"commit')
     before = contents(toy.folder / "results")
     for command in (["export"], ["publish"], ["run", "2025-02", "--bench", "track_major", "--force"]):
         assert f"{path.name} is corrupt" in toy.chunkmark(*command, status=1).stderr

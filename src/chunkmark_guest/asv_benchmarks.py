@@ -19,7 +19,7 @@ from typing import Any
 
 from asv_runner.benchmarks.mark import SkipNotImplemented
 
-from chunkmark_guest import children, sources
+from chunkmark_guest import children, proxy, sources
 from chunkmark_guest.cpu_clock import CpuClock
 from chunkmark_guest.loop import Message, RestartNeeded
 
@@ -61,9 +61,16 @@ def _load_cache(benchmark: Any, caches: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     os.chdir(folder)
     if not (kept := folder / "cache.pickle").exists():
-        kept.write_bytes(pickle.dumps(benchmark.do_setup_cache()))
+        before, cache = proxy.requests_so_far(), benchmark.do_setup_cache()
+        kept.write_bytes(pickle.dumps((cache, proxy.requests_so_far() != before)))
         raise RestartNeeded
-    benchmark.set_cache(pickle.loads(kept.read_bytes()))
+    cache, benchmark._cache_used_server = pickle.loads(kept.read_bytes())
+    benchmark.set_cache(cache)
+
+
+def cache_used_server(benchmark: Any) -> bool:
+    """A `track_` benchmark may only report what its `setup_cache` measured."""
+    return getattr(benchmark, "_cache_used_server", False)
 
 
 def needs_own_process(benchmark: Any) -> bool:

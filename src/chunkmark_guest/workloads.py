@@ -59,7 +59,8 @@ class Requests:
         if core is not None:
             _move_to(core)
         answer = asv_benchmarks.run(benchmark, attributes)
-        uses_server = None if before is None else proxy.requests_so_far() != before
+        has_requests = proxy.requests_so_far() != before or asv_benchmarks.cache_used_server(benchmark)
+        uses_server = None if before is None else has_requests
         return answer | {"samples": [sample | {"uses_server": uses_server} for sample in answer["samples"]]}
 
     def allow_profiler(self, workload: Message) -> Message:
