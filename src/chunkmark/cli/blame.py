@@ -12,7 +12,7 @@ from chunkmark.compare.ranges import stacks_of
 from chunkmark.errors import StoppedError
 from chunkmark.model.metrics import METRICS
 from chunkmark.render.markdown import code
-from chunkmark.runner import machine, rehearsal
+from chunkmark.runner import dry_run, machine
 from chunkmark.runner.context import run_context
 from chunkmark.runner.tasks import notes
 from chunkmark.workspace import Workspace
@@ -42,7 +42,7 @@ def blame(workspace: Workspace, /, text: str, repo: str | None, top: int | None,
             ends, timed = [locks[0], locks[-1]], not METRICS[rules.metric].is_count
             tasks = context.tasks(selection, ends)
             if network.url:
-                cost = rehearsal.of_comparison(context, ends, tasks, timed=timed)
+                cost = dry_run.of_comparison(context, ends, tasks, timed=timed)
                 display.say(f"{cost} The search makes several such comparisons for each step that it finds.")
             try:
                 search.run(tasks, top)

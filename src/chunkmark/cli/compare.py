@@ -13,7 +13,7 @@ from chunkmark.compare.sampler import LiveSampler
 from chunkmark.errors import ChunkmarkError
 from chunkmark.model.metrics import METRICS
 from chunkmark.results.timings import ResultsFolder
-from chunkmark.runner import machine, rehearsal
+from chunkmark.runner import dry_run, machine
 from chunkmark.runner.context import run_context
 from chunkmark.runner.runner import Side
 from chunkmark.workspace import Workspace
@@ -49,7 +49,7 @@ def compare(workspace: Workspace, /, before: str, after: str, check: bool, **giv
                 )
             if network.url:
                 timed = not METRICS[rules.metric].is_count
-                display.say(rehearsal.of_comparison(context, locks, tasks, timed=timed))
+                display.say(dry_run.of_comparison(context, locks, tasks, timed=timed))
             display.doing("measuring")
             sampler = LiveSampler(context)
             results = comparing.compare(

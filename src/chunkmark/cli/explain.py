@@ -8,7 +8,7 @@ from chunkmark.cli import options, terminal
 from chunkmark.errors import ChunkmarkError, InputError
 from chunkmark.explain import explanation
 from chunkmark.explain.report import Report
-from chunkmark.runner import rehearsal
+from chunkmark.runner import dry_run
 from chunkmark.runner.context import run_context
 from chunkmark.workspace import Workspace
 
@@ -39,7 +39,7 @@ def explain(
         with run_context(workspace, stacks, network, display.step) as context:
             tasks = context.tasks(selection, [old, new])
             if network.url:
-                display.say(rehearsal.of_calls(context, [old, new], tasks, len(explanation.STEPS)))
+                display.say(dry_run.of_calls(context, [old, new], tasks, len(explanation.STEPS)))
             found = list(explanation.explain(context, old, new, tasks))
     report = Report(old, new, found, network, list(stacks.snapshots.requirements.since))
     click.echo(report.json() if as_json else report.markdown() if markdown else report.text())

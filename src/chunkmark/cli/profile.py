@@ -12,7 +12,7 @@ from chunkmark.errors import ChunkmarkError, InputError
 from chunkmark.model.lock import Lock
 from chunkmark.profiling import flame, spy
 from chunkmark.profiling import profile as profiles
-from chunkmark.runner import rehearsal
+from chunkmark.runner import dry_run
 from chunkmark.runner.context import RunContext, run_context
 from chunkmark.runner.runner import NoValueError
 from chunkmark.runner.tasks import Task, notes
@@ -42,7 +42,7 @@ def profile(workspace: Workspace, /, first: str, second: str | None, seconds: fl
         with run_context(workspace, stacks, network, display.step) as context:
             tasks = context.tasks(selection, locks)
             if network.url:  # a call warms up, and a second recording of half the length finds native frames
-                display.say(rehearsal.of_calls(context, locks, tasks, 1, 1.5 * seconds))
+                display.say(dry_run.of_calls(context, locks, tasks, 1, 1.5 * seconds))
             for task in tasks:
                 try:
                     blocks.append(_report(context, locks, task, seconds))

@@ -19,7 +19,7 @@ from chunkmark.model.workload import Workload, is_floor
 from chunkmark.results import extra_locks, networks
 from chunkmark.results.counts import StoredCounts
 from chunkmark.results.timings import ResultsFolder, StoredResult
-from chunkmark.runner import counting, machine, rehearsal, rounds
+from chunkmark.runner import counting, dry_run, machine, rounds
 from chunkmark.runner.context import NotImportedError, RunContext
 from chunkmark.runner.instructions import instruction_counter
 from chunkmark.runner.runner import Runner, Side
@@ -313,7 +313,7 @@ class Run:
             counts[task] = len(counted)
         if locks := built or self._build(one.side.lock for one in uncounted[-1:]):
             newest = max(locks, key=lambda lock: lock.date)
-            self._observer.say(rehearsal.of_run(self._context, newest, left, counts, request.samples))
+            self._observer.say(dry_run.of_run(self._context, newest, left, counts, request.samples))
 
     def _measure(self, locks: Sequence[Lock]) -> None:
         request, observer = self._request, self._observer

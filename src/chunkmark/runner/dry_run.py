@@ -33,7 +33,7 @@ class _Call:
     seconds: float
 
 
-class _Rehearsal:
+class _DryRun:
     def __init__(self, context: RunContext, lock: Lock, runner: Runner) -> None:
         self.context, self.side, self.runner = context, Side(lock), runner
         self.uploads = Cost()  # of the test data, which a command pays for once
@@ -68,7 +68,7 @@ class _Rehearsal:
 
 
 @contextmanager
-def _rehearsing(context: RunContext, lock: Lock) -> Iterator[_Rehearsal]:
+def _started(context: RunContext, lock: Lock) -> Iterator[_DryRun]:
     """The proxy adds the bucket's own round trip. All requests pass through it, even those of a setup."""
     assert context.worker_env.bucket
     context.progress("estimating the cost in your bucket, on our own server")
@@ -77,7 +77,7 @@ def _rehearsing(context: RunContext, lock: Lock) -> Iterator[_Rehearsal]:
         variables = {**ours.variables, "CHUNKMARK_S3_DIRECT": ours.variables["AWS_ENDPOINT_URL"]}
         local = replace(context, network=network, worker_env=replace(ours, variables=variables))
         with closing(Runner(local)) as runner:
-            yield _Rehearsal(local, lock, runner)
+            yield _DryRun(local, lock, runner)
 
 
 def of_run(
@@ -88,31 +88,31 @@ def of_run(
     samples: int | None,
 ) -> str:
     """The cost of this many rounds and counts of each task, if every stack is like the one given."""
-    with _rehearsing(context, lock) as rehearsal:
+    with _started(context, lock) as dry_run:
         cost = Cost()
-        for task, call in rehearsal.calls([task for task in rounds if rounds[task] or counts[task]]):
-            before = rehearsal.spent()
-            rehearsal.runner.measure(rehearsal.side, task, samples)
-            cost += (rehearsal.spent() - before) * rounds[task] + call.cost * (_CALLS_A_COUNT * counts[task])
-        return rehearsal.sentence(cost_in_words(rehearsal.uploads + cost))
+        for task, call in dry_run.calls([task for task in rounds if rounds[task] or counts[task]]):
+            before = dry_run.spent()
+            dry_run.runner.measure(dry_run.side, task, samples)
+            cost += (dry_run.spent() - before) * rounds[task] + call.cost * (_CALLS_A_COUNT * counts[task])
+        return dry_run.sentence(cost_in_words(dry_run.uploads + cost))
 
 
 def of_comparison(context: RunContext, locks: Sequence[Lock], tasks: Sequence[Task], *, timed: bool) -> str:
     """The cost of the least that comparing two stacks takes, and of each further step towards a verdict."""
-    with _rehearsing(context, locks[-1]) as rehearsal:
-        calls = dict(rehearsal.calls(tasks))
-        rehearsal.runner.close()
+    with _started(context, locks[-1]) as dry_run:
+        calls = dict(dry_run.calls(tasks))
+        dry_run.runner.close()
         costs = (call.cost for task, call in calls.items() if task.workload.is_timed)
         counts = sum(costs, Cost()) * (_CALLS_A_COUNT * len(locks))
         if timed:
-            before = rehearsal.spent()
-            list(pairs.measure(rehearsal.context, [Side(lock) for lock in locks], list(calls)))
-            pair = rehearsal.spent() - before
+            before = dry_run.spent()
+            list(pairs.measure(dry_run.context, [Side(lock) for lock in locks], list(calls)))
+            pair = dry_run.spent() - before
             least, step = counts + pair * 3, f"three pairs of processes, and {cost_in_words(pair)}"
         else:
             least, step = counts * 2, f"two pairs of processes, and {cost_in_words(counts)}"
-        return rehearsal.sentence(
-            f"{cost_in_words(rehearsal.uploads + least)} to compare two stacks with {step} "
+        return dry_run.sentence(
+            f"{cost_in_words(dry_run.uploads + least)} to compare two stacks with {step} "
             "for each further pair"
         )
 
@@ -121,6 +121,6 @@ def of_calls(
     context: RunContext, locks: Sequence[Lock], tasks: Sequence[Task], calls: int, seconds: float = 0
 ) -> str:
     """The cost of this many calls of each task in each stack, and of calling it for `seconds` more."""
-    with _rehearsing(context, locks[-1]) as rehearsal:
-        costs = [call.cost * (calls + seconds / call.seconds) for _, call in rehearsal.calls(tasks)]
-        return rehearsal.sentence(cost_in_words(rehearsal.uploads + sum(costs, Cost()) * len(locks)))
+    with _started(context, locks[-1]) as dry_run:
+        costs = [call.cost * (calls + seconds / call.seconds) for _, call in dry_run.calls(tasks)]
+        return dry_run.sentence(cost_in_words(dry_run.uploads + sum(costs, Cost()) * len(locks)))
