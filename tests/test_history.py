@@ -30,6 +30,9 @@ UNRECORDED = (
     "tuned.Write",
     "xarray_workflow.OtherLoadFloor",
     "xarray_workflow.OtherWriteFloor",
+    "other_stores.CloudLoad",
+    "other_stores.CloudOpen",
+    "other_stores.CloudWrite",
     "other_stores.HttpLoad",
     "other_stores.HttpOpen",
 )

@@ -9,6 +9,7 @@ import itertools
 import os
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib.metadata import version
 
 import zarr.storage
@@ -16,6 +17,7 @@ import zarr.storage
 from chunkmark_guest.stores import KINDS
 
 from .compat import ZARR_3
+from .stores import CLOUD_STORES, HTTP_STORES
 
 
 def _has(module: str, name: str) -> bool:
@@ -28,11 +30,13 @@ def _is_at_least(package: str, *release: int) -> bool:
     return tuple(map(int, version(package).split(".")[: len(release)])) >= release
 
 
-def _is_served(kind: str) -> bool:
-    """Whether this run has a server for a kind of store. A run on the user's own bucket has only S3."""
-    return KINDS[kind].root_variable in os.environ
+def _is_usable(kind: str) -> bool:
+    """Whether there are a server and a client for a kind of store. A user's own bucket has only S3."""
+    is_served = KINDS[kind].root_variable in os.environ
+    return is_served and ("obstore" not in KINDS[kind].packages or _FEATURES["obstore"]())
 
 
+_OTHER_STORES = (*HTTP_STORES, *CLOUD_STORES)
 _FEATURES: dict[str, Callable[[], bool]] = {
     "format-3": lambda: ZARR_3,
     "zarr-python": lambda: ZARR_3,  # as an implementation of format 3
@@ -40,8 +44,7 @@ _FEATURES: dict[str, Callable[[], bool]] = {
     "config": lambda: ZARR_3,
     "big-endian": lambda: _is_at_least("zarr", 3, 1),  # as a data type of format 3
     "obstore": lambda: hasattr(zarr.storage, "ObjectStore"),
-    "http-fsspec": lambda: _is_served("http-fsspec"),
-    "http-obstore": lambda: _is_served("http-obstore") and _FEATURES["obstore"](),
+    **{kind: partial(_is_usable, kind) for kind in _OTHER_STORES},
     "fused": lambda: ZARR_3 and _has("zarr.core.codec_pipeline", "FusedCodecPipeline"),
     "zarrs": lambda: ZARR_3 and _is_at_least("zarrs", 0),
     "zarrs-format-2": lambda: _is_at_least("zarrs", 0, 1, 3),
@@ -63,8 +66,7 @@ _UNAMBIGUOUS = (
     "direct-io",
     "icechunk",
     "datatree",
-    "http-fsspec",
-    "http-obstore",
+    *_OTHER_STORES,
 )
 
 

@@ -16,6 +16,7 @@ from . import compat
 S3_STORES = ("s3fs", "obstore")
 STORES = ("local", *S3_STORES)
 HTTP_STORES = ("http-fsspec", "http-obstore")
+CLOUD_STORES = ("gcsfs", "gcs-obstore", "adlfs", "azure-obstore")
 
 _KINDS = KINDS | {"s3": S3}  # the floors reach "s3" with a client of their own, and need no Zarr store
 

@@ -50,13 +50,24 @@ def upload(files: Mapping[str, Path], url: str) -> None:
         list(pool.map(put, files))
 
 
-def allow_anonymous(url: str) -> None:
-    """Let anybody read the objects under a prefix of our own server. It replaces the bucket's policy."""
-    name, prefix = split(url)
-    objects = f"arn:aws:s3:::{name}/{prefix}/*"
-    grant = {"Effect": "Allow", "Principal": "*", "Action": "s3:GetObject", "Resource": objects}
-    policy = {"Version": "2012-10-17", "Statement": [grant]}
-    _client().put_bucket_policy(Bucket=name, Policy=json.dumps(policy))
+@cache
+def allow_unsigned() -> None:
+    """Let the clients of HTTP and GCS, which cannot sign for S3, use their two prefixes of our own server."""
+    name, root = split(os.environ["CHUNKMARK_S3_URL"])
+    arn = f"arn:aws:s3:::{name}"
+    grants: list[dict[str, Any]] = [
+        {"Action": "s3:GetObject", "Resource": f"{arn}/{root}/http/*"},
+        {"Action": ["s3:GetObject", "s3:PutObject", "s3:DeleteObject"], "Resource": f"{arn}/{root}/gcs/*"},
+        {
+            "Action": "s3:ListBucket",
+            "Resource": arn,
+            "Condition": {"StringLike": {"s3:prefix": f"{root}/gcs/*"}},
+        },
+    ]
+    statements = [{"Effect": "Allow", "Principal": "*", **grant} for grant in grants]
+    _client().put_bucket_policy(
+        Bucket=name, Policy=json.dumps({"Version": "2012-10-17", "Statement": statements})
+    )
 
 
 def read(url: str) -> bytes | None:

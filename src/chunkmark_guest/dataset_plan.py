@@ -16,7 +16,7 @@ from typing import Any
 import zarr
 
 from chunkmark_guest import dataset_readers as readers
-from chunkmark_guest import stores
+from chunkmark_guest import loop, stores
 from chunkmark_guest.dataset_readers import Plan, XarrayReader, ZarrReader
 from chunkmark_guest.sweep.like import chosen, opened
 
@@ -97,5 +97,5 @@ if __name__ == "__main__":
     try:
         complete(given := json.loads(file.read_text()))
     except Exception as error:  # whatever it is, the host has to show it on one line
-        sys.exit(str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}")
+        loop.exit_with(str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}")
     file.write_text(json.dumps(given))

@@ -70,9 +70,10 @@ def _requests(function: Function) -> Message:
 
 def _nodes() -> list[str]:
     """The folders under the run's root that hold an array or a group. They show where each store begins."""
-    for client, kind in (("botocore", stores.S3), ("obstore", stores.Obstore)):
-        if find_spec(client):
-            paths = (key.rpartition("/") for key in kind(os.environ["CHUNKMARK_S3_URL"]).sizes())
+    kinds = {"gcsfs": stores.Gcsfs, "adlfs": stores.Adlfs, "botocore": stores.S3, "obstore": stores.Obstore}
+    for client, kind in kinds.items():
+        if kind.root_variable in os.environ and find_spec(client):
+            paths = (key.rpartition("/") for key in kind(os.environ[kind.root_variable]).sizes())
             return sorted({folder for folder, _, name in paths if name in _METADATA})
     return []
 

@@ -8,7 +8,7 @@ import threading
 import traceback
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NoReturn, TextIO
 
 from chunkmark_guest import refusals
 
@@ -80,3 +80,11 @@ def serve(
         if (failure := refusals.in_request(failure) or failure) is not None:
             line = json.dumps(reference | {"error": failure})
         print(line, file=answers, flush=True)
+
+
+def exit_with(message: str) -> NoReturn:
+    """End a script with this as the last that it prints. adlfs would add tracebacks while Python
+    shuts down.
+    """
+    print(message, file=sys.stderr, flush=True)
+    os._exit(1)

@@ -15,6 +15,9 @@ from chunkmark_guest import proxy
 METRICS = ("requests", "traffic")
 BYPASSED = "it talks to a server that is not behind Chunkmark's proxy"
 
+_DIRECT = ("CHUNKMARK_S3_DIRECT", "CHUNKMARK_EMULATOR_DIRECT")
+_PROXIED = ("AWS_ENDPOINT_URL", "CHUNKMARK_GCS_ENDPOINT", "CHUNKMARK_AZURE_ENDPOINT")
+
 _connected_ports: set[int] = set()
 
 
@@ -56,10 +59,10 @@ class NetworkMeter:
     def was_bypassed(self) -> bool:
         """Whether a connection to another server has been made since, or is open.
 
-        A setup reaches our S3 server directly, so a connection to it that was already open does not count.
+        A setup reaches our servers directly, so a connection to one that was already open does not count.
         """
-        ports = _connected_ports | (_open_ports() - {_port_in("CHUNKMARK_S3_DIRECT")})
-        return bool(ports - {_port_in("AWS_ENDPOINT_URL")})
+        ports = _connected_ports | (_open_ports() - set(map(_port_in, _DIRECT)))
+        return bool(ports - set(map(_port_in, _PROXIED)))
 
     def read(self) -> dict[str, int]:
         return {name: total - self._before[name] for name, total in proxy.totals().items()}

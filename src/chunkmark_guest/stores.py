@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
-from chunkmark_guest import bucket
+from chunkmark_guest import bucket, clouds
 
 
 @dataclass(frozen=True)
@@ -160,28 +160,20 @@ class Obstore(S3):
         return self.client(endpoint=endpoint, client_options=options, **config)
 
 
-class Http(Location):
-    """An http:// address, which is only read. MinIO serves it, from a prefix that anybody may read.
+class _Unsigned(Location):
+    """A prefix of our own MinIO that needs no signature. Checks reach the same objects as S3."""
 
-    Like a plain web server, it answers requests for ranges and lists nothing.
-    """
-
-    root_variable = "CHUNKMARK_HTTP_URL"
     has_client = True
 
     @property
     def _on_s3(self) -> S3:
-        """The same objects, as they are written and removed."""
-        return S3(f"s3:/{urlsplit(self.address).path}")
-
-    def kvstore(self) -> dict[str, Any]:
-        return {"driver": "http", "base_url": f"{self.address}/"}
+        raise NotImplementedError
 
     def read(self, key: str) -> bytes | None:
         return self._on_s3.read(key)
 
     def upload(self, files: Mapping[str, Path]) -> None:
-        bucket.allow_anonymous(f"s3:/{urlsplit(os.environ[self.root_variable]).path}")
+        bucket.allow_unsigned()
         self._on_s3.upload(files)
 
     def sizes(self) -> dict[str, int]:
@@ -189,6 +181,19 @@ class Http(Location):
 
     def remove(self) -> None:
         self._on_s3.remove()
+
+
+class Http(_Unsigned):
+    """An http:// address, which clients only read. Like a plain web server, it lists nothing."""
+
+    root_variable = "CHUNKMARK_HTTP_URL"
+
+    @property
+    def _on_s3(self) -> S3:
+        return S3(f"s3:/{urlsplit(self.address).path}")
+
+    def kvstore(self) -> dict[str, Any]:
+        return {"driver": "http", "base_url": f"{self.address}/"}
 
 
 class HttpFsspec(Http):
@@ -211,6 +216,109 @@ class HttpObstore(Http):
         from obstore.store import HTTPStore
 
         return HTTPStore.from_url(self.address, client_options={"allow_http": True})
+
+
+class GcsObstore(_Unsigned):
+    """obstore speaks GCS's XML API, which follows S3's.
+
+    The GCS emulator lacks most of it, so MinIO serves it.
+    """
+
+    root_variable = "CHUNKMARK_GCS_XML_URL"
+    packages = ("obstore",)
+
+    @property
+    def _on_s3(self) -> S3:
+        return S3(self.address.replace("gs://", "s3://", 1))
+
+    def store(self, *, read_only: bool, standalone: bool = False) -> Any:
+        import zarr.storage
+
+        bucket.allow_unsigned()
+        client = clouds.obstore_on_gcs(self.address, os.environ["AWS_ENDPOINT_URL"])
+        return zarr.storage.ObjectStore(client, read_only=read_only)
+
+
+class Cloud(Location):
+    """A gs:// or az:// address, on our emulator or in a user's own bucket, through gcsfs or adlfs."""
+
+    has_client = True
+
+    def store(self, *, read_only: bool, standalone: bool = False) -> Any:
+        return Fsspec(self.address, clouds.fsspec_options(self.address)).store(read_only=read_only)
+
+    def _direct(self) -> tuple[Any, str]:
+        """A file system that goes around the proxy and remembers no listing, and our path in it."""
+        import fsspec
+
+        system, path = fsspec.core.url_to_fs(self.address, **clouds.fsspec_options(self.address, direct=True))
+        system.invalidate_cache()
+        return system, path
+
+    def read(self, key: str) -> bytes | None:
+        system, path = self._direct()
+        with suppress(FileNotFoundError):
+            return bytes(system.cat_file(f"{path}/{key}"))
+        return None
+
+    def put(self, key: str, content: bytes) -> None:
+        system, path = self._direct()
+        system.pipe_file(f"{path}/{key}", content)
+
+    def upload(self, files: Mapping[str, Path]) -> None:
+        for key, file in files.items():
+            self.put(key, file.read_bytes())
+
+    def sizes(self) -> dict[str, int]:
+        system, path = self._direct()
+        found = system.find(f"{path}/", detail=True).items()
+        # A search by prefix may also find a neighbour, such as data2 for data.
+        return {
+            name.removeprefix(f"{path}/"): one["size"] for name, one in found if name.startswith(f"{path}/")
+        }
+
+    def remove(self) -> None:
+        system, path = self._direct()
+        if keys := self.sizes():
+            system.rm([f"{path}/{key}" for key in keys])
+
+
+class Gcsfs(Cloud):
+    root_variable = "CHUNKMARK_GCS_URL"
+    packages = ("gcsfs",)
+    overlay = packages
+    emulator = "gcs"
+
+    def kvstore(self) -> dict[str, Any]:
+        parts = urlsplit(self.address)
+        return {"driver": "gcs", "bucket": parts.netloc, "path": f"{parts.path.strip('/')}/"}
+
+
+class Adlfs(Cloud):
+    root_variable = "CHUNKMARK_AZURE_URL"
+    packages: ClassVar[tuple[str, ...]] = ("adlfs",)
+    overlay = packages
+    emulator = "azure"
+
+    def store(self, *, read_only: bool, standalone: bool = False) -> Any:
+        """A store for writing keeps no listings.
+
+        After a write to `a/b/c`, adlfs forgets its listing of `a/b` but not of `a`. zarr 3 then finds no
+        array in a group that xarray has just written, and consolidates the metadata of none.
+        """
+        options = clouds.fsspec_options(self.address) | ({} if read_only else {"use_listings_cache": False})
+        return Fsspec(self.address, options).store(read_only=read_only)
+
+
+class AzureObstore(Adlfs):
+    """Its work is prepared and checked through adlfs."""
+
+    packages = ("obstore", "adlfs")
+
+    def store(self, *, read_only: bool, standalone: bool = False) -> Any:
+        import zarr.storage
+
+        return zarr.storage.ObjectStore(clouds.obstore_on_azure(self.address), read_only=read_only)
 
 
 @dataclass(frozen=True)
@@ -252,6 +360,10 @@ KINDS: dict[str, type[Location]] = {
     "obstore": Obstore,
     "http-fsspec": HttpFsspec,
     "http-obstore": HttpObstore,
+    "gcsfs": Gcsfs,
+    "gcs-obstore": GcsObstore,
+    "adlfs": Adlfs,
+    "azure-obstore": AzureObstore,
 }
 
 
@@ -272,6 +384,8 @@ def users_options(address: str) -> dict[str, Any]:
     """fsspec's options for a user's URL. S3 is read without signing on request, or for lack of
     credentials.
     """
+    if address.partition("://")[0] in clouds.CLIENTS:
+        return clouds.fsspec_options(address)
     if not address.startswith("s3://"):
         return {}
     if "CHUNKMARK_ANONYMOUS" in os.environ:

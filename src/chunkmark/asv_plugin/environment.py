@@ -18,16 +18,19 @@ from chunkmark.model.lock import DEFAULT_PYTHON, Lock
 from chunkmark.model.network import NETWORK_VARIABLE, OPTIONS, Network
 from chunkmark.model.workload import is_floor, workloads_of
 from chunkmark.results.timings import ENVIRONMENT_TYPE
+from chunkmark.runner.emulators import behind_proxy
 from chunkmark.runner.needs import Needs, needs_of
 from chunkmark.runner.worker_environment import (
     WorkerEnvironment,
     import_variables,
     plain_variables,
     start_worker_environment,
+    without_other_clouds,
 )
 from chunkmark.stacks.overlays import NoFitError
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.storage import network_file, own_bucket
+from chunkmark.storage.emulators import Emulator
 from chunkmark.workspace import Workspace
 from chunkmark_guest import refusals
 
@@ -74,6 +77,11 @@ def _with_network(tagged: dict[tuple[str, str], str]) -> dict[tuple[str, str], s
         network = Network.from_variables(given | network_file.chosen(name).variables)
     others = {key: value for key, value in tagged.items() if key[1] not in OPTIONS}
     return others | {("nobuild", variable): value for variable, value in network.variables.items()}
+
+
+@cache
+def _emulator_variables(emulator: Emulator, network: Network) -> dict[str, str]:
+    return _held.enter_context(behind_proxy(emulator, network))
 
 
 class SnapshotEnvironment(Environment):
@@ -138,12 +146,18 @@ class SnapshotEnvironment(Environment):
             if mode == "discover":
                 _note_needs(Path(args[-1]))
             return answer
-        worker_env = _worker_environment(Network.from_variables(self.env_vars), snapshots.fixed_python())
-        imports["CHUNKMARK_FIXED_PYTHON"] = str(snapshots.fixed_python(needs.declared))
+        network = Network.from_variables(self.env_vars)
+        worker_env = _worker_environment(network, snapshots.fixed_python())
+        added = dict(imports)
+        if needs.is_on_cloud:
+            inherited = without_other_clouds(inherited)
+        if needs.emulator and worker_env.emulators:
+            added |= _emulator_variables(worker_env.emulators.get(needs.emulator, snapshots), network)
+        added["CHUNKMARK_FIXED_PYTHON"] = str(snapshots.fixed_python(needs.declared))
 
         def attempt() -> Any:
             worker_env.refresh_credentials()
-            variables = worker_env.for_guest(inherited) | imports
+            variables = worker_env.for_guest(inherited) | added
             answer = util.check_output([str(python), *args], env=variables, **options)
             if options.get("return_stderr") and (answer[2] != 0 or refusals.PREFIX in answer[0]):
                 worker_env.check(answer[0])

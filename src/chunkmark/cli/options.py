@@ -19,7 +19,7 @@ from chunkmark.runner.own_code import Script, check_is_python
 from chunkmark.runner.tasks import Selection
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
-from chunkmark.storage import network_file, own_bucket
+from chunkmark.storage import addresses, network_file, own_bucket
 from chunkmark.workspace import Workspace
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -123,6 +123,7 @@ def network(
         if s3_endpoint is not None and not (dataset or "").startswith("s3://"):
             raise InputError("--s3-endpoint needs --s3-url s3://BUCKET/PREFIX, to say where to work.")
         return network_file.chosen(network, latency_ms, bandwidth_mbps)
+    addresses.refuse_http(s3_url, "--s3-url")
     if latency_ms or bandwidth_mbps is not None or network is not None:
         raise InputError(
             "your own bucket is reached directly: leave out --network, --latency-ms and --bandwidth-mbps."
@@ -146,7 +147,9 @@ def selection(
     for path in filter(Path.is_file, files):
         check_is_python(path)
     if anonymous and dataset is None:
-        raise InputError("--anonymous is about a dataset's bucket, so it needs --dataset s3://BUCKET/PATH.")
+        raise InputError(
+            "--anonymous is about a dataset's bucket, so it needs --dataset s3://BUCKET/PATH, or gs:// or az://."
+        )
     scripts = list(dict.fromkeys(map(Script.parse, script)))
     names = [path.stem for path in (*files, *(one.file for one in scripts))]
     if len(set(names)) < len(names):

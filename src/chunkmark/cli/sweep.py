@@ -62,7 +62,12 @@ def _several(name: str, metavar: str, text: str) -> Callable[[options.Command], 
 @click.option("--output-dir", type=Path, default=".", metavar="DIR", help="For the tables and the report.")
 @click.option("--tmp-dir", metavar="DIR", help="On the disk to measure.  [default: the system's]")
 @click.option("--keep-stores", is_flag=True, help="Leave a store of each layout there.")
-@click.option("--store", type=click.Choice(STORES, case_sensitive=False), default="local")
+@click.option(
+    "--store",
+    metavar="KIND_OR_URL",
+    default="local",
+    help=f"{', '.join(STORES)}, or your own gs:// or az:// prefix.",
+)
 @options.s3_options
 @click.option("--stack", metavar="STACK", help="The packages to measure.  [default: the newest snapshot]")
 @click.option("-v", "--verbose", is_flag=True, help="Print every figure of each run.")

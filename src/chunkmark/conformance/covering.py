@@ -111,6 +111,8 @@ def of_added_choices() -> list[Case]:
     for first, second in _CROSSED:
         for one, other in product(_added(first), _added(second)):
             found += _simplest({first: one, second: other}, {})
+    for store in ("http", "gcs", "azure"):  # xarray lists a group's arrays, to consolidate their metadata
+        found += _simplest({"write_api": "xarray", "read_api": "xarray", "store": store}, {})
     return cases.ordered([*found, *_simplest({"write_api": "xarray", "store": "icechunk"}, {})])
 
 

@@ -69,6 +69,9 @@ MEANINGS: dict[str, tuple[str, dict[Value, str]]] = {
             "local": "a folder",
             "s3_nolist": "S3 with listing denied",
             "icechunk": "an Icechunk repository on disk",
+            "http": "a folder, which is then read from a web server",
+            "gcs": "an emulator of Google Cloud Storage",
+            "azure": "an emulator of Azure Blob Storage",
         },
     ),
     "filter": (

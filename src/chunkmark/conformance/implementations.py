@@ -5,18 +5,20 @@ import re
 import shlex
 import shutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
 from pathlib import Path
 
 import chunkmark_guest.conformance
-from chunkmark.conformance import npm
 from chunkmark.errors import InputError
 from chunkmark.model.lock import Lock
 from chunkmark.runner.worker_environment import import_variables, safe_path
 from chunkmark.stacks import names
 from chunkmark.stacks.names import Stacks
+from chunkmark.stacks.overlays import NoFitError
+from chunkmark.system import npm
 from chunkmark.system.files import write_whole
 
 GUEST = Path(chunkmark_guest.conformance.__file__).parent
@@ -40,7 +42,8 @@ class Implementation:
     name: str
     pinned: str
     release: str  # such as "zarr 3.0.3", as far as that is known before it starts
-    prepare: Callable[[], Launch] = field(compare=False)  # installs what is missing
+    # Installs what is missing. It is given the packages with which zarr-python reaches the cases' stores.
+    prepare: Callable[[Sequence[str]], Launch] = field(compare=False)
     command: str = ""  # only for an adapter of the user's
 
 
@@ -90,7 +93,7 @@ class Implementations:
         if kind == "zarrita":
             pinned = f"zarrita@{npm.release('zarrita', rest or 'latest')}"
             return Implementation(
-                pinned if rest else kind, pinned, pinned.replace("@", " "), partial(_zarrita, pinned)
+                pinned if rest else kind, pinned, pinned.replace("@", " "), lambda _: _zarrita(pinned)
             )
         lock = self.stacks.get(f"{kind}=={rest}" if sign == "==" else rest or "latest")
         implied = match[1] if (match := _NAME.fullmatch(lock.name)) else "zarr"
@@ -113,24 +116,34 @@ class Implementations:
         if not lock.version(kind):
             raise InputError(f"the stack {lock.name} has no {kind}: name another.")
         return Implementation(
-            name, pinned, f"{kind} {lock.version(kind)}", partial(self._launch, lock, _MODULES[kind])
+            name, pinned, f"{kind} {lock.version(kind)}", partial(self._launch, lock, [_MODULES[kind]])
         )
 
     def referee(self) -> Implementation:
         """Our own decoder, which tells from the stored bytes whose fault a failed read is."""
-        prepare = partial(self._launch, self.stacks.snapshots.fixed(), "referee")
+        prepare = partial(self._launch, self.stacks.snapshots.fixed(), ["referee"])
         return Implementation("referee", "referee", "referee", prepare)
 
     def _chaos(self, seed: str | None) -> Implementation:
         if seed and not re.fullmatch(r"[0-9]{1,18}", seed):
             raise InputError(f"{seed!r} is no seed for chaos: write a whole number, as in chaos@7.")
         number = str(int(seed or 0))
-        prepare = partial(self._launch, self.stacks.snapshots.fixed(), "chaos", number)
+        prepare = partial(self._launch, self.stacks.snapshots.fixed(), ["chaos", number])
         pinned = f"chaos@{number}"
         return Implementation(pinned if seed else "chaos", pinned, f"chaos seed {number}", prepare)
 
-    def _launch(self, lock: Lock, module: str, *arguments: str) -> Launch:
-        python = self.stacks.snapshots.python(lock)
+    def _launch(self, lock: Lock, command: Sequence[str], clients: Sequence[str]) -> Launch:
+        """`command` is an adapter's module and its arguments.
+
+        It goes without a client that does not fit its stack.
+        """
+        (module, *arguments), snapshots = command, self.stacks.snapshots
+        fitting: list[str] = []
+        for client in clients if module in ("zarr_python", "chaos") else ():
+            with suppress(NoFitError):
+                snapshots.overlay(lock, [*fitting, client])
+                fitting.append(client)
+        python = snapshots.python(lock, fitting)
         return [
             str(python),
             *safe_path(python),
@@ -159,4 +172,4 @@ def _own(text: str) -> Implementation:
         raise InputError(f"the adapter {name} cannot be run: {words[0]} is no program here.")
     if _NAME.fullmatch(name) or name.lower() in ("latest", "current"):
         raise InputError(f"the name {name} is taken: give your adapter another.")
-    return Implementation(name, name, name, lambda: (words, {}), command)
+    return Implementation(name, name, name, lambda _: (words, {}), command)

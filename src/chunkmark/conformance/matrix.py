@@ -38,8 +38,9 @@ class StartError(ChunkmarkError):
 
 
 class _Written(NamedTuple):
-    address: Mapping[str, str]
+    address: Mapping[str, str]  # for readers
     digest: str
+    origin: str  # the `store` that the writer was given
 
 
 class Running(NamedTuple):
@@ -98,7 +99,7 @@ class Matrix:
     @contextmanager
     def started(self, one: Implementation) -> Iterator[Running]:
         try:
-            command, variables = one.prepare()
+            command, variables = one.prepare(self.stores.packages)
         except ChunkmarkError as error:
             raise StartError(str(error)) from error
         variables = self.stores.variables(own=bool(one.command)) | dict(variables)
@@ -125,7 +126,7 @@ class Matrix:
             return None
         for case, written in output.stores.items():
             if self.keep and isinstance(written, list):
-                _copy(Path(written[0].address["store"]), self.keep / quote(writer.name, "=@+") / case.id)
+                _copy(Path(written[0].origin), self.keep / quote(writer.name, "=@+") / case.id)
         return output
 
     def _write_one(self, writer: Running, case: Case) -> list[_Written] | CaseOutcome:
@@ -138,7 +139,9 @@ class Matrix:
                 writer.adapter.ask(requests.write(case) | address)
             except GuestError as error:
                 return self._error("write", error, address)
-            written.append(_Written(address, stores.digest(address)))
+            written.append(
+                _Written(self.stores.for_readers(case, address), stores.digest(address), address["store"])
+            )
         return written
 
     def _read_all(self, reader: Implementation, outputs: Sequence[_WriterOutput]) -> list[PairRun]:
@@ -191,7 +194,7 @@ class Matrix:
 
 
 def _copy(store: Path, target: Path) -> None:
-    """Copy a folder or a zip file. A store on S3 is neither."""
+    """Copy a folder or a zip file. A store on a server is neither."""
     if store.is_dir():
         shutil.copytree(store, target)
     elif store.is_file():

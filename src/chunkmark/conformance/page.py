@@ -22,7 +22,7 @@ _VIEWS = {
     "xarray and Dask": ("write_api", "read_api"),
     "filters": ("filter",),
     "structured types and bytes": ("dtype",),
-    "zip files and Icechunk": ("store",),
+    "zip files, Icechunk and other stores": ("store",),
     "resizing, consolidating and nested shards": ("resize", "node", "sharding"),
 }
 

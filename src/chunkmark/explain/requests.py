@@ -14,11 +14,12 @@ _RANDOM = re.compile(
     r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=\d*[a-f])[0-9a-f]{16,}|\b(?=\d*[A-Z])[0-9A-Z]{20}\b"
     r"|\btmp[a-z0-9_]{8}\b"
 )
+_GCS_OBJECT = re.compile(r"(/download|(?P<upload>/upload))?/storage/v1/b/(?P<bucket>[^/]+)/o/?(?P<name>.*)")
 
 
 @dataclass(frozen=True)
 class Request:
-    method: str  # HTTP's, or LIST or BULK-DELETE, which HTTP sends as GET and POST
+    method: str  # HTTP's, or LIST (a GET), or BULK-DELETE or GCS's UPLOAD (a POST)
     key: str  # for LIST the prefix, and for BULK-DELETE the folder that holds all its keys
     range: str | None = None
     status: int | None = 200  # None if no answer came
@@ -61,11 +62,15 @@ def _parse(entry: Mapping[str, Any], first: float, last: float) -> Request:
     path, _, query = entry["target"].partition("?")
     method, key, fields = entry["method"], unquote(path), parse_qs(query, keep_blank_values=True)
     deleted: list[str] = []
-    if (
+    if gcs := _GCS_OBJECT.fullmatch(key):  # an upload names its object in the query or in its body
+        uploaded = re.search(r'"name": ?"(.*?)"', entry["body"])
+        name = gcs["name"] or fields.get("name", [uploaded[1] if uploaded else ""])[0]
+        method, key = "UPLOAD" if gcs["upload"] else method, f"/{gcs['bucket']}/{name}"
+    if fields.get("comp") == ["list"] or (
         method == "GET"
         and "/" not in key.strip("/")
         and (not fields or {"list-type", "prefix"} & set(fields))
-    ):
+    ):  # Azure's path is /ACCOUNT/CONTAINER
         method, key = "LIST", f"{key.rstrip('/')}/{fields.get('prefix', [''])[0]}"
     elif method == "POST" and "delete" in fields:
         names = re.findall(r"<Key>(.*?)</Key>", entry["body"].encode("latin-1").decode(), re.DOTALL)

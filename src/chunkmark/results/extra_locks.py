@@ -31,7 +31,8 @@ def write_overlay(results: Path, lock: Lock, packages: Sequence[str], pins: Mapp
     lines = [f"# On top of {' '.join(lock.name.split())}, for {', '.join(packages)}."]
     lines += [f"{name}=={version}" for name, version in sorted(pins.items())]
     write_whole(
-        results / "locks" / f"{lock.identity[:8]}-overlay{tag(packages)}.txt", "\n".join(lines) + "\n"
+        results / "locks" / f"{lock.identity[:8]}-overlay{tag([*packages, *lock.extras])}.txt",
+        "\n".join(lines) + "\n",
     )
 
 

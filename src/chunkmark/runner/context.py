@@ -14,7 +14,10 @@ from chunkmark.model.workload import Workload, is_floor, workloads_of
 from chunkmark.runner import catalogue, dataset, own_code, pytest_tools
 from chunkmark.runner.tasks import Selection, Source, Task
 from chunkmark.runner.worker import GuestError
-from chunkmark.runner.worker_environment import WorkerEnvironment, start_worker_environment
+from chunkmark.runner.worker_environment import (
+    WorkerEnvironment,
+    start_worker_environment,
+)
 from chunkmark.stacks.names import Stacks
 from chunkmark.system import cache
 from chunkmark.workspace import Workspace
@@ -84,8 +87,11 @@ class RunContext:
         if selection.dataset:
             self.progress("looking at the dataset")
             fixed = self.stacks.snapshots.fixed()
-            variables, note = selection.dataset.plan(self.worker_env, self.python(fixed))
-            source = Source(dataset.FILE, selection.dataset.arguments, variables=variables, note=note)
+            client = selection.dataset.packages
+            variables, note = selection.dataset.plan(self.worker_env, self.python(fixed, client))
+            source = Source(
+                dataset.FILE, selection.dataset.arguments, variables=variables, note=note, packages=client
+            )
             sources.append((source, [fixed]))
         tasks = []
         for source, stacks in sources:

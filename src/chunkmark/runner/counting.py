@@ -10,6 +10,7 @@ from queue import SimpleQueue
 from threading import Event
 
 from chunkmark.model.metrics import Metric
+from chunkmark.model.network import Network
 from chunkmark.model.outcome import Outcome
 from chunkmark.model.sample import Sample
 from chunkmark.runner.context import RunContext
@@ -41,7 +42,7 @@ def counting_runner(
     """A runner whose workers count, and the side to give it: with fixed hashes, and a proxy of its own."""
     with (
         context.worker_env.private_proxy() as proxy,
-        closing(Runner(context, guest, cancelled, launcher)) as runner,
+        closing(Runner(context, guest, cancelled, launcher, Network(latency_ms=0))) as runner,
     ):
         yield runner, replace(side, variables={**side.variables, **proxy, "PYTHONHASHSEED": "0"})
 

@@ -14,7 +14,7 @@ import chunkmark_guest
 from chunkmark.errors import InputError
 from chunkmark.render.units import human
 from chunkmark.runner.worker_environment import WorkerEnvironment, import_variables
-from chunkmark.storage import own_bucket
+from chunkmark.storage import addresses, own_bucket
 from chunkmark.system import processes
 
 FILE = Path(chunkmark_guest.__file__).with_name("dataset.py")
@@ -22,7 +22,9 @@ FILE = Path(chunkmark_guest.__file__).with_name("dataset.py")
 _MOST_SAMPLE_BYTES = 1e9
 _SHARE_OF_MEMORY = 1 / 16  # two workers each hold the sample, a copy to check, and buffers
 _METADATA = ("zarr.json", ".zarray", ".zgroup", ".zattrs", ".zmetadata")
-_REFUSED = re.compile(r"PermissionError|Forbidden|Access Key|AccessDenied|ExpiredToken|signature|profile")
+_REFUSED = re.compile(
+    r"PermissionError|Forbidden|Access Key|AccessDenied|ExpiredToken|signature|profile|[Cc]redential|Auth"
+)
 
 
 def located(given: str | Path, option: str) -> str | Path:
@@ -30,11 +32,12 @@ def located(given: str | Path, option: str) -> str | Path:
     text = str(given).strip()
     if address := re.match(r"(?i)file://(?:localhost(?=/))?(.*)", text):
         text = address[1] if Path(address[1]).exists() else unquote(address[1])
-    scheme, is_url, rest = text.partition("://")
+    _, is_url, rest = text.partition("://")
     if is_url and rest.lower().endswith(".zip") and "::" not in text:
         raise InputError(f"{option} {given} is a zip file elsewhere: download it first.")
     if is_url:
-        return f"{scheme.lower()}://{rest.rstrip('/')}"
+        folder, _, name = (url := addresses.checked(text, option)).rpartition("/")
+        return folder if name in _METADATA else url
     path = Path(text).expanduser().resolve()
     if not text or not path.exists():
         raise InputError(f"{option} {given} does not exist.")
@@ -48,7 +51,12 @@ def located(given: str | Path, option: str) -> str | Path:
 def cause_of_failure(printed: str, location: str | Path, anonymous: bool) -> str:
     """The end of what a reader of the store printed, with the next step if the bucket refused it."""
     cause = printed.strip()[-600:]
-    may_be_public = str(location).startswith("s3://") and not anonymous and _REFUSED.search(cause)
+    if addresses.is_http(str(location)) and "group holds no array" in cause:
+        return (
+            f"{cause}. A web server lists nothing: consolidate the metadata, or name an array in the group."
+        )
+    is_bucket = addresses.scheme(str(location)) in ("s3", "gs", "az")
+    may_be_public = is_bucket and not anonymous and _REFUSED.search(cause)
     return f"{cause.rstrip('.')}. If the bucket is public, add --anonymous." if may_be_public else cause
 
 
@@ -61,6 +69,11 @@ class Dataset:
 
     def __post_init__(self) -> None:
         located(self.location, "--dataset")
+
+    @property
+    def packages(self) -> tuple[str, ...]:
+        """The client of its store, which is laid on top of every stack."""
+        return addresses.client(self.location)
 
     @property
     def arguments(self) -> list[str]:

@@ -2,20 +2,23 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from threading import Event
 from typing import Any, TypeVar
 
 from chunkmark.model.lock import Lock
+from chunkmark.model.network import Network
 from chunkmark.model.outcome import IS_NAN, Outcome, skip_if_package_absent
 from chunkmark.model.sample import Sample
 from chunkmark.model.workload import is_floor
 from chunkmark.runner.catalogue import IMPORT_SECONDS
 from chunkmark.runner.context import RunContext
+from chunkmark.runner.emulators import behind_proxy
 from chunkmark.runner.pool import WorkerPool
 from chunkmark.runner.tasks import Task
 from chunkmark.runner.worker import GuestError, Worker
+from chunkmark.runner.worker_environment import without_other_clouds
 from chunkmark.stacks.overlays import NoFitError
 from chunkmark.storage import own_bucket
 
@@ -58,8 +61,15 @@ class Runner:
         guest: str = "workloads",
         cancelled: Event | None = None,
         launcher: Sequence[str] = (),
+        network: Network | None = None,
     ) -> None:
-        """`guest` is the module of `chunkmark_guest` that the workers run, and `launcher` starts Python."""
+        """`guest` is the module of `chunkmark_guest` that the workers run, and `launcher` starts Python.
+
+        `network` is the one in front of emulators, if it is not the context's.
+        """
+        self._network = network or context.network
+        self._proxies = ExitStack()
+        self._emulated: dict[str, dict[str, str]] = {}  # a worker's variables, by emulator
         self._launcher = launcher
         self._context = context
         self._guest = guest
@@ -69,7 +79,17 @@ class Runner:
         self._current_task: Task | None = None
 
     def close(self) -> None:
-        self._pool.close()
+        with self._proxies:
+            self._pool.close()
+
+    def _emulator_variables(self, name: str | None) -> dict[str, str]:
+        """Without these variables, as on a user's own bucket, the catalogue skips an emulator's workloads."""
+        if not name or not (emulators := self._context.worker_env.emulators):
+            return {}
+        if name not in self._emulated:
+            emulator = emulators.get(name, self._context.stacks.snapshots)
+            self._emulated[name] = self._proxies.enter_context(behind_proxy(emulator, self._network))
+        return self._emulated[name]
 
     def worker(self, side: Side, task: Task) -> Worker:
         """A floor runs in the fixed snapshot, whose worker stays alive while the stacks change."""
@@ -83,6 +103,9 @@ class Runner:
             except NoFitError as error:
                 raise NoValueError(side.lock, Outcome("skipped", message=str(error))) from None
             variables = context.variables(task.source) | dict(side.variables)
+            if needs.is_on_cloud:
+                variables = without_other_clouds(variables)
+            variables |= self._emulator_variables(needs.emulator)
             if needs.declared:
                 variables["CHUNKMARK_FIXED_PYTHON"] = str(
                     context.stacks.snapshots.fixed_python(needs.declared)

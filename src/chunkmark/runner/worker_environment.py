@@ -9,7 +9,7 @@ import site
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +17,7 @@ import chunkmark_guest
 from chunkmark.errors import ChunkmarkError
 from chunkmark.model.network import Network
 from chunkmark.model.outcome import Outcome
+from chunkmark.runner.emulators import Emulators
 from chunkmark.storage import own_bucket, proxy, server
 from chunkmark.system import cache
 from chunkmark_guest import refusals
@@ -26,6 +27,8 @@ _WITHHELD = re.compile(
     r"(AWS|BLOSC|BOTO|DASK|FSSPEC|NUMCODECS|S3FS|TENSORSTORE|XDG|ZARR)_.*|PYTHON.*|.*_PROXY|VIRTUAL_ENV",
     re.IGNORECASE,
 )
+# The user's settings that would take a client away from our emulators. Other workloads keep them.
+_OTHER_CLOUDS = re.compile(r"(AZURE|GCSFS|GOOGLE)_.*|SERVICE_ACCOUNT|STORAGE_EMULATOR_HOST")
 _LEAST_FREE_BYTES = 200_000_000
 _LONGEST_MESSAGE = 600
 _OPEN_FILES = 8192  # macOS starts at 256, fewer than the connections that s3fs opens
@@ -33,6 +36,10 @@ _OPEN_FILES = 8192  # macOS starts at 256, fewer than the connections that s3fs 
 
 def plain_variables(inherited: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in inherited.items() if not _WITHHELD.fullmatch(name)}
+
+
+def without_other_clouds(inherited: Mapping[str, str] = os.environ) -> dict[str, str]:
+    return {name: value for name, value in inherited.items() if not _OTHER_CLOUDS.fullmatch(name)}
 
 
 def import_variables(python: Path) -> dict[str, str]:
@@ -68,6 +75,7 @@ class WorkerEnvironment:
     variables: Mapping[str, str]
     _services: Mapping[str, subprocess.Popen[str]]
     bucket: own_bucket.OwnBucket | None = None
+    emulators: Emulators | None = None  # a run on the user's own bucket has none
 
     @property
     def credentials(self) -> Mapping[str, str]:
@@ -113,7 +121,8 @@ class WorkerEnvironment:
             raise ChunkmarkError(
                 f"the disk that holds {cache.root()} is full: free some space and run again."
             )
-        for name, process in self._services.items():
+        emulators = self.emulators.running.values() if self.emulators else ()
+        for name, process in {**self._services, **{one.title: one.process for one in emulators}}.items():
             if process.poll() is not None:
                 raise ChunkmarkError(f"{name} stopped with status {process.returncode}: run again to go on.")
         if failure.startswith(refusals.PREFIX):
@@ -143,8 +152,11 @@ def start_worker_environment(network: Network, fixed_python: Path) -> Iterator[W
             with own_bucket.claimed(network.url, network.endpoint, fixed_python) as bucket:
                 yield WorkerEnvironment(scratch, variables | bucket.variables, {}, bucket)
         else:
-            with _private_s3(scratch, network) as (access, services):
-                yield WorkerEnvironment(scratch, variables | access, services)
+            with (
+                _private_s3(scratch, network) as (access, services),
+                closing(Emulators(scratch)) as emulators,
+            ):
+                yield WorkerEnvironment(scratch, variables | access, services, emulators=emulators)
 
 
 @contextmanager
@@ -160,6 +172,7 @@ def _private_s3(
             "AWS_ALLOW_HTTP": "true",
             "NO_PROXY": "*",
             "CHUNKMARK_S3_URL": f"s3://{server.BUCKET}/run",
+            "CHUNKMARK_GCS_XML_URL": f"gs://{server.BUCKET}/run/gcs",
             "CHUNKMARK_S3_DIRECT": f"http://{server.LOOPBACK}:{s3.port}",
             "CHUNKMARK_SERVING_PIDS": f"{delayed.process.pid} {s3.process.pid}",
             **_proxy_variables(delayed),

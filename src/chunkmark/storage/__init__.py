@@ -1,1 +1,1 @@
-"""The S3 server, the proxy in front of it, and users' own buckets."""
+"""The S3 server, the emulators of other clouds, the proxy in front of them, and users' own buckets."""

@@ -1,6 +1,7 @@
 """Reading the arguments of a sweep, as a Python caller or the command line gives them."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -9,7 +10,7 @@ from typing import Any
 
 from chunkmark.errors import InputError
 from chunkmark.model.network import Network
-from chunkmark.storage import network_file
+from chunkmark.storage import addresses, network_file
 from chunkmark.sweep import arrays, layouts
 from chunkmark.sweep import patterns as access
 from chunkmark.sweep.arrays import Array
@@ -18,7 +19,8 @@ from chunkmark.sweep.config import DaskConfig
 from chunkmark.sweep.weights import Weights, weights_of
 from chunkmark_guest.stores import KINDS, S3, Local
 
-# A sweep can provide a disk or an S3 bucket, and so takes the kinds of store that work on those.
+# A sweep can provide a disk or an S3 bucket, and so takes the kinds of store that work on those. GCS and
+# Azure are given as the URL of a real bucket, since a sweep on an emulator would time the emulator.
 STORES = tuple(name for name, kind in KINDS.items() if issubclass(kind, Local | S3))
 DEFAULT_SHAPE, DEFAULT_DTYPE = (64, 256, 256), "float32"
 
@@ -84,7 +86,10 @@ class SweepOptions:
         self.weights = weights_of(weights)
         if link and network is not None:
             raise InputError("`link` and `network` both choose the network: give only one of them.")
-        self.store = _one_of(STORES, store, "store")
+        self.store_url = _bucket_url(store) if "://" in str(store) else None  # the user's, on GCS or Azure
+        self.store = (
+            addresses.client(self.store_url)[0] if self.store_url else _one_of(STORES, store, "store")
+        )
         self.link = link if network is None else network_file.chosen(network)
         self.stack, self.scheduler_address = stack, scheduler_address and scheduler_address.strip()
         self.timeout = None if timeout is None else _seconds(timeout)
@@ -94,6 +99,18 @@ class SweepOptions:
 def _several(given: Any) -> list[Any]:
     """Turn an argument into a list. A single name or Dask setup needs no list around it."""
     return [] if given is None else [given] if isinstance(given, str | Mapping | DaskConfig) else list(given)
+
+
+def _bucket_url(given: str) -> str:
+    addresses.refuse_http(given, "--store")
+    if addresses.scheme(given) == "s3":
+        raise InputError(f"for an S3 bucket, write --store s3fs (or obstore) --s3-url {given.strip()}.")
+    if not addresses.client(given):
+        raise InputError(f"--store {given} is no gs:// or az:// address.")
+    url = addresses.checked(given, "--store")
+    if re.search(r"[*\[\]]|/\.{0,2}(/|$)", url.partition("://")[2]):
+        raise InputError(f"--store {given} would not be read as plain text: leave out '..', '//' and *[].")
+    return url
 
 
 def _seconds(given: float | str) -> float:

@@ -172,7 +172,7 @@ def require_packages(lock: Lock, store: str, *, distributed: bool) -> None:
             raise InputError(
                 f"{lock.name} has zarr {zarr}, and obstore needs {_OBSTORE_SINCE}: use a later --stack."
             )
-    if missing := [name for name in wanted if name not in lock.pins]:
+    if missing := [name for name in wanted if name not in (*lock.pins, *KINDS[store].overlay)]:
         raise InputError(f"{lock.name} lacks {' and '.join(missing)}: use another --stack.")
 
 

@@ -1,7 +1,7 @@
 """Everything that comes before a sweep's first run. Bad input is refused before anything slow starts."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +14,7 @@ from chunkmark.runner import machine
 from chunkmark.runner.worker import GuestError
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.storage import addresses
 from chunkmark.sweep import cost, like, patterns, plan, store_root, weights
 from chunkmark.sweep.arrays import ITEM_BYTES, Array, spelled
 from chunkmark.sweep.codecs import DEFAULT_CODEC
@@ -41,11 +42,10 @@ def prepared(options: SweepOptions) -> Iterator[SweepRunner]:
     snapshots = Snapshots(workspace)
     with ExitStack() as resources:
         scratch = resources.enter_context(cache.scratch())
-        own = (
-            like.inspect(source, options.like_endpoint, snapshots.fixed_python(), scratch, options.anonymous)
-            if source
-            else None
-        )
+        own = None
+        if source:
+            reader = snapshots.fixed_python(addresses.client(str(source)))
+            own = like.inspect(source, options.like_endpoint, reader, scratch, options.anonymous)
         planned = _plan(options, own, setups, disk)
         planned.notes += notes
         plan.require_few(len(planned.layouts) * (len(setups) + bool(address)) * options.n_reps)
@@ -56,20 +56,23 @@ def prepared(options: SweepOptions) -> Iterator[SweepRunner]:
         _make(options.output_dir)
         for sentence in (*planned.notes, *planned.skipped):
             options.say(sentence)
-        if network.url:
+        if network.url or options.store_url:
             expected = cost.of_sweep(planned, len(setups) + bool(address), options.n_reps)
             options.say(f"The cost in your bucket: {cost_in_words(expected)} before compression.")
 
         options.say(f"preparing {lock.name}")
-        python = snapshots.python(lock)
+        client = KINDS[options.store].overlay
+        python, pins = snapshots.python(lock, client), {**lock.pins, **snapshots.overlay(lock, client)}
         if workspace.root.exists():
             resources.enter_context(workspace.measuring(options.say))
         if KINDS[options.store] is Local and disk:
             shown = str(disk if options.tmp_dir is None else options.tmp_dir)
             root = resources.enter_context(store_root.on_disk(disk, shown, scratch))
+        elif options.store_url:
+            root = resources.enter_context(store_root.in_cloud(options.store, options.store_url, python))
         else:
             root = resources.enter_context(store_root.in_bucket(options.store, network, snapshots))
-        planned.subject, planned.facts = (root.kind, lock.name, root.label), _facts(lock, root, network)
+        planned.subject, planned.facts = (root.kind, lock.name, root.label), _facts(lock, pins, root, network)
         sample = own.sample if own else None
         every = [DaskSetup(dask) for dask in setups]
         if address:
@@ -90,13 +93,13 @@ def prepared(options: SweepOptions) -> Iterator[SweepRunner]:
 
 def _disk(options: SweepOptions, network: Network) -> Path | None:
     """The folder whose disk must have room for the stores, or None for a user's own bucket."""
+    if options.link and (KINDS[options.store] is Local or options.store_url):
+        raise InputError("the S3 options need --store s3fs or --store obstore.")
     if KINDS[options.store] is Local:
-        if options.link:
-            raise InputError("the S3 options need --store s3fs or --store obstore.")
         return store_root.folder(options.tmp_dir)
     if options.tmp_dir is not None or options.keep_stores:
         raise InputError(f"--tmp-dir and --keep-stores are for --store local, not {options.store}.")
-    return None if network.url else cache.folder("scratch")
+    return None if network.url or options.store_url else cache.folder("scratch")
 
 
 def _plan(
@@ -142,15 +145,17 @@ def _make(output_dir: Path) -> None:
         raise InputError(f"--output-dir {output_dir} cannot be written to.")
 
 
-def _facts(lock: Lock, root: store_root.StoreRoot, network: Network) -> dict[str, str]:
+def _facts(
+    lock: Lock, pins: Mapping[str, str], root: store_root.StoreRoot, network: Network
+) -> dict[str, str]:
     """The conditions of the sweep, as the report lists them."""
     here = machine.conditions(network)
-    packages = [
-        name for name in ("zarr", "numcodecs", "dask", *KINDS[root.kind].packages) if name in lock.pins
-    ]
+    packages = [name for name in ("zarr", "numcodecs", "dask", *KINDS[root.kind].packages) if name in pins]
     bucket = str(network) if network.url else f"MinIO on this machine, with {network}"
+    if not root.worker_env:
+        bucket = root.label
     return {
         "Store": f"the disk of {root.label}" if root.is_local else f"{root.kind} to {bucket}",
-        "Stack": f"{lock.name}: {', '.join(f'{name} {lock.pins[name]}' for name in packages)}",
+        "Stack": f"{lock.name}: {', '.join(f'{name} {pins[name]}' for name in packages)}",
         "Machine": f"{here.cores} cores of {here.cpu}",
     }

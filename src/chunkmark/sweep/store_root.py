@@ -1,18 +1,31 @@
 """The folder or bucket prefix that holds a sweep's temporary stores, and the variables for reaching it."""
 
 import os
+import re
+import secrets
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 
-from chunkmark.errors import InputError
+from chunkmark.errors import ChunkmarkError, InputError
 from chunkmark.model.network import Network
-from chunkmark.runner.worker_environment import WorkerEnvironment, plain_variables, start_worker_environment
+from chunkmark.runner.worker_environment import (
+    WorkerEnvironment,
+    import_variables,
+    plain_variables,
+    safe_path,
+    start_worker_environment,
+)
 from chunkmark.stacks.snapshots import Snapshots
+from chunkmark.system import processes
 from chunkmark_guest.stores import KINDS, Local
+
+_GUEST = "chunkmark_guest.sweep.prefix"
+_ACCESS = re.compile(r"(FSSPEC|XDG)_.*|.*_PROXY", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -73,3 +86,21 @@ def in_bucket(store: str, network: Network, snapshots: Snapshots) -> Iterator[St
         root = worker_env.variables[KINDS[store].root_variable]
         variables = plain_variables(os.environ) | dict(worker_env.variables)
         yield StoreRoot(store, root, network.url or "MinIO", variables, worker_env)
+
+
+@contextmanager
+def in_cloud(kind: str, url: str, python: Path) -> Iterator[StoreRoot]:
+    """A new prefix in the user's own bucket on GCS or Azure. Only that prefix is deleted afterwards."""
+    ours = f"{url}/chunkmark-{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(4)}"
+    # The user's home and settings for fsspec and a web proxy stay, since they hold the way to the bucket.
+    access = {name: value for name, value in os.environ.items() if _ACCESS.fullmatch(name)}
+    variables = plain_variables(os.environ) | access
+    command = [str(python), *safe_path(python), "-W", "ignore", "-m", _GUEST, kind, ours]
+    env = variables | import_variables(python)
+    if (done := processes.run([*command, "claim"], env=env)).returncode:
+        raise InputError(f"cannot write under {url}: {done.stderr.strip()[-600:]}")
+    try:
+        yield StoreRoot(kind, ours, url, variables)
+    finally:
+        if (done := processes.run([*command, "remove"], env=env)).returncode:
+            raise ChunkmarkError(f"cannot delete {ours}/, so do that by hand: {done.stderr.strip()[-600:]}")

@@ -1,6 +1,7 @@
-"""Makes two buckets on our own server, and prints credentials that may list only the first.
+"""Makes three buckets on our own server, and prints credentials for two, which may list only the first.
 
-It runs in the fixed snapshot, which has botocore. Either bucket can also be read without signing.
+It runs in the fixed snapshot, which has botocore. Every bucket can be read without signing. The third is
+the web server, to which the host uploads without signing as well.
 """
 
 import json
@@ -20,12 +21,14 @@ def _policy(listed: str, unlisted: str, actions: list[str], **principal: Any) ->
     return json.dumps({"Version": "2012-10-17", "Statement": statements})
 
 
-def main(listed: str, unlisted: str) -> None:
+def main(listed: str, unlisted: str, web: str) -> None:
     session = botocore.session.Session()
     s3 = session.create_client("s3")
     for bucket, pair in ((listed, (listed, "")), (unlisted, ("", unlisted))):
         s3.create_bucket(Bucket=bucket)
         s3.put_bucket_policy(Bucket=bucket, Policy=_policy(*pair, ["s3:GetObject"], Principal="*"))
+    s3.create_bucket(Bucket=web)
+    s3.put_bucket_policy(Bucket=web, Policy=_policy("", web, ["s3:GetObject", "s3:PutObject"], Principal="*"))
     granted = session.create_client("sts").assume_role(
         RoleArn="arn:minio:iam:::role/unused",
         RoleSessionName="conformance",

@@ -221,8 +221,10 @@ def _compressed(content: bytes, name: str, settings: dict[str, Any]) -> bytes:
 
 def write(seed: str, request: Request) -> None:
     address = request["store"]
-    location = stores.at(address, s3=stores.Obstore)
+    location = stores.at(address, s3=stores.Obstore, gs=stores.Gcsfs, az=stores.Adlfs)
     bucket = location.client() if isinstance(location, stores.Obstore) else None
+    if isinstance(location, stores.Cloud):
+        bucket = location
     objects = Chaos(request, Random(f"{seed} {request['case']['id']}")).objects()
     if request["case"]["store"] == "zip":
         with zipfile.ZipFile(address, "w") as archive:

@@ -21,7 +21,7 @@ KNOWN = {
     "dtype": ["struct", "bytes"],
     "sharding": ["nested"],
     "node": ["consolidated"],
-    "store": ["zip", "icechunk"],
+    "store": ["zip", "icechunk", "http", "gcs", "azure"],
     "filter": ["delta", "delta_narrow", "scale", "scale_narrow", "bitround", "shuffle"],
     "resize": ["grow", "shrink", "regrow", "append"],
     "write_api": ["xarray", "xarray_region", "xarray_append", "xarray_dask", "dask", "dask_into"],

@@ -12,6 +12,7 @@ from chunkmark_guest import stores
 from . import protocol
 from .protocol import Request, Rule
 
+_KINDS = {"s3": stores.S3, "http": stores.Http, "gs": stores.Gcsfs}
 # From the drivers' documentation.
 _LACKS: list[Rule] = [
     {"node": ["group", "consolidated"], "why": "groups"},
@@ -20,6 +21,7 @@ _LACKS: list[Rule] = [
     {"dtype": ["datetime64", "timedelta64"], "why": "times"},
     {"dtype": ["bytes"], "why": "bytes of variable length"},
     {"store": ["icechunk"], "why": "Icechunk"},
+    {"store": ["azure"], "why": "Azure"},
     protocol.lacking("filter", "filters"),
 ]
 _LACKS_IN_WRITING: list[Rule] = [
@@ -31,11 +33,11 @@ _LACKS_IN_WRITING: list[Rule] = [
 
 
 def _open(request: Request, **spec: Any) -> Any:
-    store = stores.at(request["store"], s3=stores.S3).kvstore()
+    store = stores.at(request["store"], **_KINDS).kvstore()
     if request["case"]["store"] == "zip":
         store = {"driver": "zip", "base": {"driver": "file", "path": request["store"]}}
     elif request["path"]:
-        store = stores.at(f"{request['store']}/{request['path']}", s3=stores.S3).kvstore()
+        store = stores.at(f"{request['store']}/{request['path']}", **_KINDS).kvstore()
     driver = "zarr" if request["case"]["format"] == 2 else "zarr3"
     context = {"file_io_sync": False}
     return tensorstore.open({"driver": driver, "kvstore": store, "context": context, **spec}).result()

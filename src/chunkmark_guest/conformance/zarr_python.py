@@ -28,6 +28,13 @@ def lacks() -> list[Rule]:
         rules.append({"format": [3], "dtype": ["struct"], "why": "structured types in format 3"})
     if not find_spec("s3fs"):
         rules.append({"store": ["s3", "s3_nolist"], "why": "S3, since the stack has no s3fs"})
+    for store, name, client in (
+        ("http", "HTTP", "aiohttp"),
+        ("gcs", "GCS", "gcsfs"),
+        ("azure", "Azure", "adlfs"),
+    ):
+        if not find_spec(client):
+            rules.append({"store": [store], "why": f"{name}, since the stack has no {client}"})
     if not find_spec("icechunk"):
         rules.append({"store": ["icechunk"], "why": "Icechunk, which is not in the stack"})
     return rules
@@ -180,7 +187,12 @@ def _created(request: Request, store: Any, options: dict[str, Any]) -> Any:
 
 
 def main() -> None:
-    packages = ["zarr", "numcodecs", "numpy", *filter(find_spec, ["s3fs", "xarray", "dask", "icechunk"])]
+    packages = [
+        "zarr",
+        "numcodecs",
+        "numpy",
+        *filter(find_spec, ["s3fs", "gcsfs", "adlfs", "xarray", "dask", "icechunk"]),
+    ]
     rules = {"write": lacks() + libraries.lacks_in_writing(), "read": lacks() + libraries.lacks_in_reading()}
     adapter = Zarr()
     protocol.serve({"versions": protocol.versions(*packages), "lacks": rules}, adapter.write, adapter.read)

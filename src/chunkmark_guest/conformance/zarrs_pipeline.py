@@ -17,7 +17,7 @@ _LACKS: list[Rule] = [
     {"dtype": ["datetime64", "timedelta64"], "why": "times"},
     {"dtype": ["struct", "bytes"], "why": "structured types and bytes of variable length"},
     {"filter": ["delta", "delta_narrow", "bitround"], "why": "numcodecs' delta and bit rounding"},
-    protocol.lacking("store", "zip files and Icechunk"),
+    {"store": ["zip", "icechunk"], "why": "zip files and Icechunk"},
 ]
 # xarray and Dask open the array themselves, so we could not check which pipeline it has.
 _UNCHECKED = "a check of the pipeline under xarray and Dask"
@@ -29,7 +29,9 @@ _LACKS_IN_READING: list[Rule] = [
 
 
 def _store(address: str) -> Any:
-    return stores.at(address, s3=stores.Obstore).store(read_only=False)  # zarrs takes no s3fs store
+    """zarrs takes obstore's stores, and none of fsspec's for S3 or Azure."""
+    location = stores.at(address, s3=stores.Obstore, http=stores.HttpObstore, az=stores.AzureObstore)
+    return location.store(read_only=False)
 
 
 def _strict(array: Any) -> Any:
@@ -45,6 +47,8 @@ def main() -> None:
     zarr.config.set({"codec_pipeline.path": "zarrs.ZarrsCodecPipeline", "codec_pipeline.strict": True})
     declaration = {
         "versions": protocol.versions("zarrs", "zarr", "numpy", "obstore"),
+        # obstore cannot talk to the emulator of GCS, which is no lack of zarrs.
+        "knows": protocol.KNOWN | {"store": [store for store in protocol.KNOWN["store"] if store != "gcs"]},
         "lacks": {
             "write": [*_LACKS, protocol.lacking("write_api", _UNCHECKED)],
             "read": _LACKS + _LACKS_IN_READING,

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import zarr
 
-from chunkmark_guest import stores
+from chunkmark_guest import loop, stores
 
 from . import values
 from .values import HELD_BYTES, Shape
@@ -151,4 +151,4 @@ if __name__ == "__main__":
     try:
         main(*sys.argv[1:])
     except Exception as error:  # whatever it is, the host has to show it on one line
-        sys.exit(str(error) or type(error).__name__)
+        loop.exit_with(str(error) or type(error).__name__)

@@ -49,7 +49,9 @@ AXES = {
     "input": _axis("input_{}", ["C"], ["F", "strided"]),
     "write": _axis("write_{}", ["whole", "partial", "edge"], ["none"]),
     "read": _axis("read_{}", ["whole", "partial"], ["strided"]),
-    "store": _axis("{}", ["local"], [], ["s3"], [], ["s3_nolist"]) | _added("{}", 3, "zip", "icechunk"),
+    "store": _axis("{}", ["local"], [], ["s3"], [], ["s3_nolist"])
+    | _added("{}", 3, "zip", "icechunk", "http")
+    | _added("{}", 4, "gcs", "azure"),
     "filter": _axis("filter_{}", ["none"])
     | _added("{}", 3, "delta", "delta_narrow", "scale", "scale_narrow", "bitround", "shuffle"),
     "resize": _axis("resize_{}", ["none"]) | _added("{}", 2, "grow", "shrink", "regrow", "append"),
@@ -88,7 +90,7 @@ _THROUGH_A_LIBRARY: dict[str, Collection[Value]] = {
     "sharding": ["none", "end"],
     "node": ["bare"],
     "write": ["whole"],
-    "store": ["local", "icechunk"],
+    "store": ["local", "icechunk", "http", "gcs", "azure"],
     "filter": ["none"],
     "resize": ["none"],
     "dtype": [*_NUMBERS, "uint8", "datetime64"],
