@@ -75,7 +75,8 @@ class _OnCloud(Benchmark):
 class CloudOpen(_OnCloud):
     """Open a dataset on GCS or Azure, with consolidated metadata.
 
-    Its few small requests wait for the network and not for the emulator, so this step is timed as well.
+    On GCS its few small requests wait for the network and not for the server, so it is timed there as well.
+    Azurite is slow enough to show even in this step.
     """
 
     version = "1"
@@ -88,6 +89,7 @@ class CloudOpen(_OnCloud):
     def time_open(self, store: str) -> None:
         self.dataset = xr.open_zarr(self.store, chunks=None, consolidated=True)
 
+    vars(time_open).update(params=(("gcsfs", "gcs-obstore"),))
     track_open_requests = requests_of(CLOUD_STORES)(time_open)
 
     def teardown(self, store: str) -> None:
@@ -131,6 +133,10 @@ class CloudWrite(_OnCloud):
     @requests_of(CLOUD_STORES)
     def track_to_zarr_requests(self, store: str) -> None:
         self.dataset.to_zarr(self.store, **climate.write_options("small"))
+
+    vars(track_to_zarr_requests).update(
+        exact=False
+    )  # gcsfs's count varies by a few from one write to the next
 
     def teardown(self, store: str) -> None:
         climate.check_written(self.place, "small")

@@ -51,6 +51,7 @@ def test_every_small_workload_runs_and_counts_what_was_recorded(benchmarks, work
         if cell.stack.startswith(month)
         and cell.workload.size == "small"
         and cell.workload.benchmark["unit"] == "requests"
+        and cell.workload.is_exact
         and cell.status == "ok"
     }
     outcomes = {}
