@@ -1,6 +1,4 @@
-"""The climate dataset through xarray and Dask, at 64 MB unless a size is given, on the local disk
-and on S3.
-"""
+"""The climate dataset through xarray and Dask, on disk and on S3. It has 64 MB unless a size is given."""
 
 import atexit
 from functools import cache

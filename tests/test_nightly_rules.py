@@ -51,7 +51,7 @@ def test_a_night_takes_one_group_and_those_that_are_overdue():
     day, ages = date(2027, 1, 1), dict.fromkeys(NAMES, 5.0)
     (turn,) = groups.due(ages, day)
     late, lacking, *_ = (name for name in NAMES if name != turn)
-    assert groups.due(ages | {late: 13, lacking: math.inf}, day) == [turn, lacking, late]
+    assert groups.due(ages | {late: len(NAMES) + 1, lacking: math.inf}, day) == [turn, lacking, late]
 
 
 def finding(label=READ, old="2.18.4", new="3.0.0", package="zarr", **fields):
