@@ -330,7 +330,7 @@ def test_a_live_worker_gets_new_credentials_before_the_old_ones_expire(
             monkeypatch.setattr(own_bucket, "time", clock)
             assert runner.measure(side, tasks["working"]).status == "ok"
     tokens = [token for path, token, _ in bucket.seen if path.endswith("/working")]
-    assert tokens == [first["SessionToken"], second["SessionToken"]]
+    assert tokens == [first["SessionToken"], *[second["SessionToken"]] * 2]  # the new worker warms up
 
 
 @pytest.mark.parametrize("denied", ["s3:DeleteObjectVersion", "s3:DeleteObject"])

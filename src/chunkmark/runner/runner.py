@@ -77,6 +77,7 @@ class Runner:
         self._pool = WorkerPool()
         self._last_task: dict[Worker, Task] = {}
         self._current_task: Task | None = None
+        self._credentials: dict[int, Mapping[str, str]] = {}  # those of each slot's last request
 
     def close(self) -> None:
         with self._proxies:
@@ -152,7 +153,10 @@ class Runner:
         def attempt() -> dict[str, Any]:
             nonlocal attempts
             attempts += 1
-            if attempts > 1 and request["do"] == "measure":  # the new worker's first call would be slow
+            # A refusal replaces this worker, and new credentials replace the other of its pair too.
+            credentials = self._context.worker_env.credentials
+            is_replaced = attempts > 1 or self._credentials.get(side.slot, credentials) != credentials
+            if is_replaced and request["do"] == "measure":  # the new worker's first call would be slow
                 self.ask(side, task, request, timeout)
             return self.ask(side, task, request, timeout)
 
@@ -176,6 +180,7 @@ class Runner:
         if task is not self._current_task:  # not between the turns of a pair, whose workers are warm
             context.worker_env.refresh_credentials()
             self._current_task = task
+        self._credentials[side.slot] = context.worker_env.credentials
         worker = self._pool.give_turn(self.worker(side, task))
         if self._last_task.get(worker, task) is not task and worker.has_children:
             worker.close()
