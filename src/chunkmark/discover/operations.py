@@ -227,7 +227,8 @@ OPERATIONS = {
         2.5,
         (*_METADATA, "along"),
         "array.resize({shrunk})",
-        check=f"assert {_REOPEN}.shape == {{shrunk}}\nassert_equal(array[{{corner}}], data[{{corner}}])",
+        check=f"assert {_REOPEN}.shape == {{shrunk}}\n"
+        "assert_equal(array[{corner}], data[{corner}]){regrown}",
         prepare=_STORED,
         simpler=("open", "grow"),
         rewrites=True,

@@ -61,6 +61,7 @@ _SETTINGS = {
     ("grid", "rectilinear"): '"array.rectilinear_chunks": True',
 }
 _S3_URL = "f\"{os.environ['S3_URL']}/{uuid.uuid4()}\""
+_RETURNED = "values that were cut off came back when the array grew"
 _MOST_POINTS = 20_000
 
 
@@ -260,6 +261,12 @@ def _array_words(probe: Probe, sizes: Geometry, major: int) -> dict[str, object]
     def with_length(lengths: Sequence[int], length: int) -> tuple[int, ...]:
         return (*lengths[:along], length, *lengths[along + 1 :])
 
+    kept = max(shape[along] - sizes.chunks[along], 1)
+    # Shrinking deletes only the stored objects that lie wholly outside, so only those must stay away.
+    outside = math.ceil(kept / unit[along]) * unit[along]
+    beyond = ":, " * along + f"{outside}:"
+    regrown = f"\narray.resize({shape})\nassert not (array[{beyond}] == data[{beyond}]).any(), {_RETURNED!r}"
+    has_deleted = outside < shape[along] and probe.scale not in SPARSE and probe.dtype != "bool"
     is_one_value = probe.selection == "scalar" and probe.input != "fill"
     values = _INPUTS["scalar" if is_one_value else probe.input]
     return {
@@ -279,7 +286,8 @@ def _array_words(probe: Probe, sizes: Geometry, major: int) -> dict[str, object]
         "grown": with_length(shape, shape[along] + sizes.chunks[along]),
         "axis_option": f", axis={along}" if along else "",
         "appended": f"..., {shape[-1]} :" if along else "len(data) :",
-        "shrunk": with_length(shape, max(shape[along] - sizes.chunks[along], 1)),
+        "shrunk": with_length(shape, kept),
+        "regrown": regrown if has_deleted else "",
         "blocks": (unit[0] * 2, *unit[1:]) if probe.blocks == "merged" else unit,
         "info": "array.info" if major == 2 else "array.info_complete()",
         "format_option": "" if major == 2 else f"zarr_format={probe.format}",
