@@ -44,7 +44,9 @@ def test_a_range_names_its_months_and_an_own_adapter_meets_only_the_named(tmp_pa
 def test_cases_are_listed(tmp_path):
     assert conform(tmp_path, "--list", "--case", "2d-v3-Bool-gzip,\r\n").stdout == "P0 v3-bool-2d-gzip\n"
     listed = json.loads(conform(tmp_path, "--list", "--json", "--priority", "P4").stdout)["cases"]
-    assert {case["dtype"] == "raw" or case["store"] == "s3_nolist" for case in listed} == {True}
+    assert {case["dtype"] == "raw" or case["store"] in ("s3_nolist", "gcs", "azure") for case in listed} == {
+        True
+    }
 
 
 @pytest.mark.parametrize(

@@ -145,7 +145,8 @@ def _run(workspace: Workspace, given: dict[str, Any]) -> None:
         named = Implementations(Stacks(snapshots, display.say), given["adapter"])
         display.doing("resolving the implementations")
         pairs = named.pairs(given["writers"], given["readers"])
-        with stores.opened(snapshots, chosen) as places:
+        attempted = matrix.attempted(snapshots, pairs, chosen, given["timeout"])
+        with stores.opened(snapshots, attempted) as places:
             running = matrix.Matrix(places, display.step, given["timeout"], keep)
             runs = diagnosis.with_sides(running.all(pairs, chosen), running, named.referee())
             runs = diagnosis.with_smallest(runs, running, pairs)

@@ -9,7 +9,7 @@ import shutil
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +25,7 @@ from chunkmark.model.conformance.case import Case
 from chunkmark.model.conformance.cells import CaseOutcome, PairRun, Participant, Stage
 from chunkmark.runner.worker import GuestError, Worker
 from chunkmark.stacks import dates
+from chunkmark.stacks.snapshots import Snapshots
 
 WriterReader = tuple[Implementation, Implementation]
 
@@ -132,6 +133,8 @@ class Matrix:
     def _write_one(self, writer: Running, case: Case) -> list[_Written] | CaseOutcome:
         if lack := writer.declared.unknown(case) or writer.declared.lack("write", case):
             return CaseOutcome("unsupported", "write", stores.printable(lack))
+        if not self.stores.has(case):
+            return CaseOutcome("unsupported", "write", "no reader's adapter knows its store")
         written = []
         for _ in range(PARALLEL_REPEATS if case.write_api in PARALLEL_WRITES else 1):
             address = self.stores.new(case)
@@ -191,6 +194,29 @@ class Matrix:
     def _error(self, stage: Stage, error: Exception, address: Mapping[str, str]) -> CaseOutcome:
         self.stores.worker_env.check(str(error))
         return CaseOutcome("error", stage, self.stores.portable(str(error), address))
+
+
+def attempted(
+    snapshots: Snapshots, pairs: Sequence[WriterReader], cases: Sequence[Case], timeout: float
+) -> list[Case]:
+    """The cases to provide stores for. No emulator is installed for cases that no pair of adapters knows.
+
+    Our own adapters know them all, so only the user's are asked.
+    """
+    own = {one for pair in pairs for one in pair if one.command}
+    if not own or all(case.store not in stores.ON_DEMAND for case in cases):
+        return list(cases)
+    declared = {}
+    with stores.opened(snapshots, ()) as places:
+        for one in own:
+            # An adapter that does not start is reported when the cases are run.
+            with suppress(StartError), Matrix(places, lambda _: None, timeout).started(one) as running:
+                declared[one] = running.declared
+
+    def is_known(case: Case, pair: WriterReader) -> bool:
+        return not any(one in declared and declared[one].unknown(case) for one in pair)
+
+    return [case for case in cases if any(is_known(case, pair) for pair in pairs)]
 
 
 def _copy(store: Path, target: Path) -> None:

@@ -6,7 +6,7 @@ import json
 import os
 import re
 import secrets
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -30,6 +30,7 @@ from chunkmark_guest.stores import Adlfs, Gcsfs, HttpFsspec, files
 _ON_S3 = ("s3", "s3_nolist")
 _ON_MINIO = (*_ON_S3, "http")
 _CLIENTS = {"http": HttpFsspec, "gcs": Gcsfs, "azure": Adlfs}  # with which zarr-python reaches each store
+ON_DEMAND = tuple(_CLIENTS)  # these stores are provided only for adapters that know them
 _NOT_FOR_ADAPTERS = re.compile(r"AWS_.*|.*_PROXY", re.IGNORECASE)
 # Parts of a message that differ from run to run, or that describe the library's source and not the fault.
 _NOISE = {
@@ -46,6 +47,7 @@ class CaseStores:
     worker_env: WorkerEnvironment
     buckets: Mapping[str, str]  # by the value of the store axis
     packages: Sequence[str] = ()  # the clients that these stores take, besides those of the snapshots
+    unserved: Collection[str] = ()  # the values of the store axis that were not provided for
 
     def variables(self, *, own: bool) -> dict[str, str]:
         """An adapter's environment.
@@ -58,6 +60,10 @@ class CaseStores:
         kept = {name: value for name, value in inherited.items() if not _NOT_FOR_ADAPTERS.fullmatch(name)}
         ours = {name: value for name, value in self.worker_env.variables.items() if name != "HOME"}
         return kept | ours | dict.fromkeys(("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"), os.devnull)
+
+    def has(self, case: Case) -> bool:
+        """Whether the server of a case's store runs. It does not if no pair of adapters knows the case."""
+        return case.store not in self.unserved
 
     def new(self, case: Case) -> dict[str, str]:
         """The fields of a request that name a new store. The store does not exist yet."""
@@ -130,7 +136,7 @@ def opened(snapshots: Snapshots, cases: Iterable[Case]) -> Iterator[CaseStores]:
         with cache.scratch() as scratch:
             (scratch / "home").mkdir()
             variables = {"HOME": str(scratch / "home"), "AWS_EC2_METADATA_DISABLED": "true"}
-            yield CaseStores(WorkerEnvironment(scratch, variables, {}), {})
+            yield CaseStores(WorkerEnvironment(scratch, variables, {}), {}, unserved=ON_DEMAND)
         return
     python = snapshots.fixed_python()
     with start_worker_environment(Network(0), python) as worker_env:
@@ -148,5 +154,8 @@ def opened(snapshots: Snapshots, cases: Iterable[Case]) -> Iterator[CaseStores]:
                 variables |= emulator.variables(emulator.port)
         packages = [package for kind in kinds for package in kind.overlay]
         yield CaseStores(
-            replace(worker_env, variables=variables | json.loads(done.stdout)), buckets, packages
+            replace(worker_env, variables=variables | json.loads(done.stdout)),
+            buckets,
+            packages,
+            set(ON_DEMAND) - wanted,
         )

@@ -41,5 +41,6 @@ def behind_proxy(emulator: Emulator, network: Network) -> Iterator[dict[str, str
     with proxy.connect(emulator.port, network) as front:
         yield emulator.variables(front.port) | {
             "CHUNKMARK_EMULATOR_DIRECT": f"http://{LOOPBACK}:{emulator.port}",
+            "CHUNKMARK_SERVING_PIDS": f"{front.process.pid} {emulator.process.pid}",
             "CHUNKMARK_LINK_COUNTS": f"{LOOPBACK}:{front.counts_port}",
         }
