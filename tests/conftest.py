@@ -102,6 +102,7 @@ class User:
         for path in (self.folder, self.home):
             path.mkdir(parents=True, exist_ok=True)
         self.env = os.environ | {"HOME": str(self.home), "CHUNKMARK_CACHE": str(cache.root())}
+        self.env["AWS_EC2_METADATA_DISABLED"] = "true"  # so that no test looks for a cloud machine's role
 
     def start(self, program, *arguments):
         command = [self.programs / program, *map(str, arguments)]

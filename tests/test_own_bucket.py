@@ -142,12 +142,10 @@ def test_credentials_are_looked_up_again_before_they_expire(expiry, due):
     assert own_bucket.next_lookup(1000, expiry) == due
 
 
-@pytest.mark.parametrize("endpoint", [None, "http://127.0.0.1:1"])
-def test_no_metadata_service_is_asked_unless_the_user_says_so(monkeypatch, endpoint):
+def test_the_role_of_an_ec2_machine_counts_only_for_a_bucket_at_aws(monkeypatch):
     monkeypatch.delenv("AWS_EC2_METADATA_DISABLED", raising=False)
-    assert own_bucket.users_variables(endpoint)["AWS_EC2_METADATA_DISABLED"] == "true"
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "false")
-    assert own_bucket.users_variables(endpoint)["AWS_EC2_METADATA_DISABLED"] == "false"
+    assert "AWS_EC2_METADATA_DISABLED" not in own_bucket.users_variables(None)
+    assert own_bucket.users_variables("http://127.0.0.1:1")["AWS_EC2_METADATA_DISABLED"] == "true"
 
 
 CLIENTS = """

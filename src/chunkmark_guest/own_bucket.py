@@ -20,8 +20,7 @@ Answer = dict[str, Any]
 _THREADS = 10
 _NOT_ALLOWED = (400, 403, 405, 501)  # a policy or an object lock forbids it, or the server cannot do it
 _NO_CREDENTIALS = (
-    "no credentials were found: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE. "
-    "To use the role of an EC2 machine, set AWS_EC2_METADATA_DISABLED=false."
+    "no credentials were found: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE."
 )
 
 

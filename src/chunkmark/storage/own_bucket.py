@@ -43,17 +43,14 @@ def checked_endpoint(endpoint: str) -> str:
 
 
 def users_variables(endpoint: str | None, *, anonymous: bool = False) -> dict[str, str]:
-    """The environment in which the user's own credentials are found, unless it is `anonymous`.
-
-    botocore asks a cloud's metadata service for a role only if the user has switched that on.
-    """
+    """The environment in which the user's own credentials are found, unless it is `anonymous`."""
     variables = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
     if anonymous:  # botocore refuses a profile that does not exist, even if it needs none
         variables = {name: value for name, value in variables.items() if not name.endswith("_PROFILE")}
         variables["CHUNKMARK_ANONYMOUS"] = "1"
-    if endpoint:
-        variables["AWS_ENDPOINT_URL"] = endpoint
-    return {"AWS_EC2_METADATA_DISABLED": "true", **variables, refusals.VARIABLE: "1"}
+    if endpoint:  # another provider's, so there is no point in asking for an EC2 machine's role
+        variables = {"AWS_EC2_METADATA_DISABLED": "true", **variables, "AWS_ENDPOINT_URL": endpoint}
+    return variables | {refusals.VARIABLE: "1"}
 
 
 class RefusedError(ChunkmarkError):
