@@ -64,3 +64,10 @@ def test_each_date_gets_its_own_release_under_the_snapshots_identity(user, tmp_p
     )  # `export` lists asv's failures, but not its skips
     assert [row["status"] for row in rows if row["benchmark"].endswith("unreleased")] == skips
     assert {row["with"] for row in rows} == {None}
+
+
+def test_a_comparison_is_told_what_differs_on_top_of_its_stacks():
+    stacks = Stacks(SNAPSHOTS, print)
+    stacks.note_overlays(stacks.get("2025-01"), stacks.get("2025-02"), [["tomli-w", "zarr"], ["obspec"]])
+    [note] = stacks.notes
+    assert "stacks: tomli-w 1.1.0 and 1.2.0. " in note

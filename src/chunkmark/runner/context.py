@@ -79,6 +79,10 @@ class RunContext:
         ]
         if adding or not own:
             tasks += self._catalogue_tasks(adding, selection.size)
+        if len(locks) == 2:
+            self.stacks.note_overlays(
+                locks[0], locks[1], sorted({task.needs.packages for task in tasks} - {()})
+            )
         return tasks
 
     def _own_tasks(self, selection: Selection, locks: Sequence[Lock]) -> list[Task]:

@@ -25,6 +25,7 @@ from chunkmark.stacks.environment import BuildError
 from chunkmark.stacks.extras import NotReleasedError
 from chunkmark.stacks.files import pins as file_pins
 from chunkmark.stacks.files import reading
+from chunkmark.stacks.overlays import NoFitError
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.stacks.trees import WorkingTree
 from chunkmark.system import cache
@@ -82,6 +83,24 @@ class Stacks:
         if text not in self.notes:
             self.notes.append(text)
             self._say(f"{kind}: {text}")
+
+    def note_overlays(self, first: Lock, second: Lock, needed: Iterable[Sequence[str]]) -> None:
+        """Name the packages of overlays that differ between two stacks, since their own pins do not show
+        them.
+        """
+        before, after = sorted((first, second), key=lambda lock: lock.date)
+        changes = {}
+        for packages in needed:
+            with suppress(NoFitError, BuildError):  # these are reported when a workload meets them
+                old, new = (self.snapshots.overlay(lock, packages) for lock in (before, after))
+                for name in map(canonicalize_name, packages):
+                    if name in old and name in new and old[name] != new[name]:
+                        changes[name] = f"{name} {old[name]} and {new[name]}"
+        if changes:
+            self._note(
+                f"these packages on top also differ between the stacks: {', '.join(changes.values())}. "
+                "`blame` can name such a package only if you add --with PACKAGE."
+            )
 
     def get(self, text: str) -> Lock:
         text = text.strip()
