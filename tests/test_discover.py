@@ -4,6 +4,7 @@ import ast
 import json
 import math
 import random
+from dataclasses import replace
 from datetime import date
 
 import pytest
@@ -160,6 +161,18 @@ def test_changes_of_one_commit_are_one_but_those_of_one_release_are_not(monkeypa
     changes = discover(sampler, object(), OLD, NEW, Settings()).changes
     assert [len(change.also) for change in changes] == expected
     assert sum(one.probes for one in changes) == sum(one.operation in ("append", "list") for one in PROBES)
+
+
+def test_a_cpu_time_that_does_not_move_at_a_realistic_size_is_no_change():
+    class Chance(Formula):
+        def reading(self, request):
+            return super().reading(replace(request, lock=OLD) if request.realistic else request)
+
+    def fault(probe):
+        return {"cpu-time": 5} if probe.operation == "list" else None
+
+    assert len(found(fault).changes) == 1
+    assert not discover(Chance(fault), None, OLD, NEW, Settings()).changes
 
 
 def test_a_feature_that_either_stack_lacks_is_no_change():

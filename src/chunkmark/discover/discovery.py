@@ -17,6 +17,7 @@ from chunkmark.model.lock import Lock
 from chunkmark.results.discoveries import Change, Discovery
 
 _COST_PAIRS = 3
+_LEAST_CPU_FACTOR = 1.3
 
 
 @dataclass(frozen=True)
@@ -38,16 +39,17 @@ def discover(
     contrast = Investigation(sampler, investigation.between(before, after))
     has_formats = major(before) > 2 and major(after) > 2
     sampler.progress(f"measuring what {len(clusters.found)} changes cost at a realistic size")
-    changes = [_with_cost(contrast, one.hit, _change(one, has_formats)) for one in clusters.found]
+    costed = [(_with_cost(contrast, one.hit, _change(one, has_formats)), one.hit) for one in clusters.found]
+    changes = [(change, hit) for change, hit in costed if _holds(change)]
     grown: Sequence[Cluster] = ()
     if settings.most_growth:
         sampler.progress(f"looking for costs that grow too fast in {after.name}")
         grown = investigation.growth(sampler, after, probes, settings.most_growth).found
-    for change, cluster in zip(changes, clusters.found, strict=True):
+    for change, hit in changes:
         if candidates:
             sampler.progress(f"looking for the culprit of: {change.title}")
             try:
-                change.culprits = list(culprits.find(sampler, candidates, (before, after), cluster.hit))
+                change.culprits = list(culprits.find(sampler, candidates, (before, after), hit))
             except UnresolvedError as error:
                 change.unresolved = str(error)
     return Discovery(
@@ -59,9 +61,21 @@ def discover(
         layers=list(settings.layers),
         compared=clusters.compared,
         unexamined=len(clusters.unexamined),
-        changes=_one_for_each_commit(sorted(changes, key=lambda change: change.rank)),
+        changes=_one_for_each_commit(sorted((change for change, _ in changes), key=lambda one: one.rank)),
         growth=[_change(cluster, major(after) > 2) for cluster in grown],
     )
+
+
+def _holds(change: Change) -> bool:
+    """A change in CPU time alone must show again at a realistic size.
+
+    On a busy machine, one among thousands of probes can be slow by chance in all the runs that confirm it.
+    """
+    if change.metric != "cpu-time" or "cpu-time" not in change.cost:
+        return True
+    before, after = change.cost["cpu-time"]
+    slower, faster = (after, before) if change.verdict == "worse" else (before, after)
+    return slower >= _LEAST_CPU_FACTOR * faster
 
 
 def _one_for_each_commit(changes: Sequence[Change]) -> list[Change]:
