@@ -2,7 +2,7 @@
 
 It skips the pairs that `results/discoveries.jsonl` already has from as many of today's probes, so the same
 command goes on after an interruption, adds new releases and months, or deepens the record with a larger
---probes.
+--probes. With `latest`, it measures each recorded regression again in today's stack, and notes if it stands.
 """
 
 import argparse
@@ -16,11 +16,13 @@ from tempfile import TemporaryDirectory
 from packaging.version import Version
 
 from chunkmark.compare.candidates import IndexCandidates
+from chunkmark.discover.culprits import judge_again
 from chunkmark.discover.discovery import Settings, discover
 from chunkmark.discover.probe import GENERATOR
 from chunkmark.discover.sampler import LiveSampler
 from chunkmark.model.network import Network
 from chunkmark.results import discoveries
+from chunkmark.results.discoveries import Latest
 from chunkmark.runner.context import run_context
 from chunkmark.stacks import dates, index
 from chunkmark.stacks.names import Stacks
@@ -48,9 +50,18 @@ def release_pairs(stacks: Stacks) -> list[tuple[str, str]]:
     return pairs
 
 
+def check_latest(sampler: LiveSampler, stacks: Stacks, results: Path) -> None:
+    latest = stacks.get("latest")
+    for found in discoveries.read(results):
+        for change in (one for one in found.changes if one.verdict == "worse"):
+            if now := judge_again(sampler, change, stacks.get(found.before), latest):
+                change.latest = Latest(zarr=latest.pins["zarr"], date=dates.today(), stands=now.has_step)
+        discoveries.add(results, found)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["releases", "months"])
+    parser.add_argument("what", choices=["releases", "months", "latest"])
     parser.add_argument("only", nargs="*", help="only the pairs that end in these releases or months")
     parser.add_argument("--probes", type=int, default=Settings.probes)
     parser.add_argument("--most-changes", type=int, default=Settings.most_changes)
@@ -78,6 +89,9 @@ def main() -> None:
         run_context(Workspace(Path(folder)), stacks, Network(latency_ms=0), lambda text: None) as context,
         closing(LiveSampler(context, given.jobs)) as sampler,
     ):
+        if given.what == "latest":
+            check_latest(sampler, stacks, workspace.results)
+            return
         for pair in reversed(pairs):
             if (given.only and pair[1].rpartition("=")[2] not in given.only) or (
                 pair in done and not given.again

@@ -175,6 +175,18 @@ def test_a_cpu_time_that_does_not_move_at_a_realistic_size_is_no_change():
     assert not discover(Chance(fault), None, OLD, NEW, Settings()).changes
 
 
+def test_a_recorded_regression_stands_only_where_its_probe_still_shows_it(tmp_path):
+    sampler = Formula(lambda probe: {"calls": 3} if probe.operation == "list" else None)
+    result = discover(sampler, None, OLD, NEW, Settings(probes=500))
+    (change,) = result.changes
+    assert culprits.judge_again(sampler, change, OLD, NEW).has_step
+    assert not culprits.judge_again(sampler, change, OLD, replace(NEW, label="mended")).has_step
+    assert culprits.judge_again(sampler, change, OLD, ZARR_2) is None
+    change.latest = discoveries.Latest(zarr="3.4.1", date=date(2026, 1, 2), stands=True)
+    discoveries.add(tmp_path, result)
+    assert discoveries.read(tmp_path) == [result]
+
+
 def test_a_feature_that_either_stack_lacks_is_no_change():
     for stacks in ((ZARR_2, OLD), (OLD, ZARR_2)):
         result = found(lambda probe: None, *stacks, probes=300)

@@ -9,9 +9,11 @@ from chunkmark.compare.culprits import CulpritSearch
 from chunkmark.compare.judges import BrokenError, Judgement
 from chunkmark.discover.hits import FAILURES, Hit
 from chunkmark.discover.investigation import Investigation, between
+from chunkmark.discover.probe import probe_of
 from chunkmark.discover.sampler import Request, Sampler
 from chunkmark.model.finding import PackageChange
 from chunkmark.model.lock import Lock
+from chunkmark.results.discoveries import Change
 
 _RUNS = {"memory": 3, "cpu-time": 5}
 
@@ -41,6 +43,15 @@ class ProbeJudge:
         found = Hit(hit.probe, metric, before, value)
         has_step = found.verdict == hit.verdict and found.size >= min(hit.size / 2, math.log(3))
         return Judgement(has_step, before, value, metric)
+
+
+def judge_again(sampler: Sampler, change: Change, before: Lock, latest: Lock) -> Judgement | None:
+    """Whether a later stack still has a recorded change. None means that its probe cannot be run there."""
+    hit = Hit(probe_of(change.probe), change.metric, change.before or 0, change.after or 0)
+    try:
+        return ProbeJudge(sampler, before, hit).judge(latest)
+    except BrokenError:
+        return None
 
 
 def find(

@@ -1,6 +1,7 @@
 """What `discover` found, and the file that keeps it: `results/discoveries.jsonl`, a line for each pair."""
 
 import math
+from datetime import date
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,6 +19,14 @@ FILE_NAME = "discoveries.jsonl"
 _SECONDS_PER_UNIT = {"cpu-time": 1, "memory": 1e-9, "traffic": 1e-8, "requests": 0.01}
 
 
+class Latest(BaseModel):
+    """Whether the newest releases still had a regression, on the day when it was last measured again."""
+
+    zarr: str
+    date: date
+    stands: bool
+
+
 class Change(BaseModel):
     title: str
     metric: Metric | Literal["error", "values"]
@@ -33,6 +42,7 @@ class Change(BaseModel):
     cost: dict[str, tuple[float, float]] = {}  # before and after, by metric
     culprits: list[PackageChange] = []
     unresolved: str = ""  # why the search named no culprit
+    latest: Latest | None = None
     also: list[str] = []  # the titles of other changes that the same commit caused
 
     @property
@@ -70,5 +80,8 @@ def add(results: Path, new: Discovery) -> None:
     """Store a discovery, in place of any earlier one between the same two stacks."""
     with locked(results):
         stored = {(one.after, one.before): one for one in (*read(results), new)}
-        records = (stored[key].model_dump(by_alias=True, exclude_defaults=True) for key in sorted(stored))
+        records = (
+            stored[key].model_dump(mode="json", by_alias=True, exclude_defaults=True)
+            for key in sorted(stored)
+        )
         jsonl.write(results / FILE_NAME, records)
