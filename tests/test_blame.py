@@ -50,6 +50,10 @@ def test_a_slow_commit_is_found_past_a_broken_one(user, repository):
     assert causes(json.loads(done.stdout)) == {
         ("mine.time_zeros", "worse", ("zarr", commits["mended"], commits["slow"]))
     }
+    (stored,) = findings.read(user.folder / "chunkmark-results/results")
+    assert stored.explanation.requests is None
+    assert any(one.after > one.before for one in stored.explanation.functions)
+    assert json.loads(done.stdout)["findings"][0]["explanation"] == stored.as_dict()["explanation"]
 
 
 def test_stock_asv_measures_commits(toy, repository):

@@ -14,6 +14,7 @@ from chunkmark.explain.explanation import Explanation, Trace
 from chunkmark.explain.functions import Moved
 from chunkmark.explain.report import Report
 from chunkmark.explain.requests import Request
+from chunkmark.explain.summary import summarize
 from chunkmark.model.lock import Lock
 from chunkmark.model.network import Network
 from chunkmark.model.workload import Workload
@@ -185,3 +186,21 @@ def test_a_stack_that_failed_is_not_shown_as_one_that_sends_nothing():
         [],
         {"before": [], "after": []},
     )
+
+
+def test_a_summary_is_short_and_keeps_the_stacks_own_functions():
+    keys = ["a\nb", "x" * 500]
+    busy = {(f"step{n}", "asyncio/tasks.py"): 1000 - n for n in range(20)}
+    before = Trace(requests=[Request("GET", key) for key in keys], calls=[{}])
+    after = Trace(requests=[Request("HEAD", keys[0])], calls=[busy | {("get", "zarr/storage.py"): 5}])
+    summary = summarize(Explanation(None, before, after), ["zarr"])
+    assert (summary.requests.before, summary.requests.after) == ("2 GETs", "1 HEAD")
+    assert summary.requests.changes == ["a\\nb: 1 GET -> 1 HEAD", "x" * 197 + "..."]
+    assert [one.name for one in summary.functions] == [*(f"step{n}" for n in range(9)), "get"]
+
+
+def test_a_summary_tells_what_was_not_watched_from_what_did_not_move():
+    still, unwatched = Trace(calls=[{}]), Trace(missing={"functions": "child processes"})
+    assert summarize(Explanation(None, still, still), []).model_dump() == {"requests": None, "functions": []}
+    assert summarize(Explanation(None, still, unwatched), []) is None
+    assert summarize(Explanation(None, still, Trace("failed")), []) is None

@@ -62,6 +62,10 @@ def finding(label=READ, old="2.18.4", new="3.0.0", package="zarr", **fields):
         **{"ratio": 2, "low": 1.9, "high": 2.1, "exact": False, "pairs": 6, "found": "2025-02-01"},
         **{"cpu": "a CPU", "cores": 4, "network": "region", "latency_ms": 1, "bandwidth_mbps": None},
         **{"metric": "time", "counts": {"calls": [10, 20]}, "remedy": REMEDY},
+        "explanation": {
+            "requests": {"before": "1 GET", "after": "2 GETs", "changes": ["c/0: 1 GET -> 2 GETs"]},
+            "functions": [{"name": "get", "file": "zarr/storage.py", "before": 1, "after": 2}],
+        },
         "culprits": [{"package": package, "from": old, "to": new}],
         "check": f"chunkmark compare 2025-01-01 2025-01-01+zarr==3.0.0 --bench '{workload.pattern}'",
     } | fields
@@ -180,6 +184,9 @@ EVIL = "chunkmark compare 2025-01-01 {} --bench '^indexing.Small.time_read$'"
         ((*FOUND, "metric"), "cpu-time", "should be 'time'"),
         ((*FOUND, "counts"), {"calls": [-1, 2]}, "greater than or equal to 0"),
         ((*FOUND, "remedy"), REMEDY | {"text": "a\n# title"}, "should match pattern"),
+        ((*FOUND, "explanation", "requests", "changes"), ["a\n# title"], "should match pattern"),
+        ((*FOUND, "explanation", "requests", "changes"), ["a"] * 11, "at most 10 items"),
+        ((*FOUND, "explanation", "functions", 0, "name"), "a" * 201, "at most 200 characters"),
         ((*FOUND, "verdict"), "better", "against its values"),
         ((*FOUND, "low"), None, "both its bounds"),
         ((*FOUND, "cpu"), "a\n# title", "should match pattern"),

@@ -10,6 +10,7 @@ from chunkmark.compare import blame_report
 from chunkmark.compare.blame import Blame
 from chunkmark.compare.ranges import stacks_of
 from chunkmark.errors import StoppedError
+from chunkmark.explain.summary import summaries
 from chunkmark.model.metrics import METRICS
 from chunkmark.render.markdown import code
 from chunkmark.runner import dry_run, machine
@@ -38,7 +39,7 @@ def blame(workspace: Workspace, /, text: str, repo: str | None, top: int | None,
         locks = stacks_of(stacks, text, repo)
         workspace.root.mkdir(exist_ok=True)  # so that it is locked
         with run_context(workspace, stacks, network, display.step) as context:
-            search = Blame(context, locks, rules, display.say)
+            search = Blame(context, locks, rules, display.say, summaries)
             ends, timed = [locks[0], locks[-1]], not METRICS[rules.metric].is_count
             tasks = context.tasks(selection, ends)
             if network.url:

@@ -5,7 +5,7 @@ the findings.
 import hashlib
 import shlex
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -15,7 +15,8 @@ from chunkmark.compare.result import Result, Rules
 from chunkmark.compare.resume import ResumingSampler
 from chunkmark.compare.sampler import LiveSampler, Sampler
 from chunkmark.compare.suspects import Suspect, recorded_values, survey, suspects_in
-from chunkmark.errors import InputError
+from chunkmark.errors import ChunkmarkError, InputError
+from chunkmark.model.explanation import ExplanationSummary
 from chunkmark.model.finding import Finding
 from chunkmark.model.lock import Lock
 from chunkmark.model.metrics import METRICS
@@ -30,6 +31,8 @@ from chunkmark.stacks import dates
 from chunkmark.stacks.environment import BuildError
 from chunkmark.stats.steps import Curve
 
+Explainer = Callable[[RunContext, Lock, Lock, Sequence[Task]], Iterable[tuple[Task, ExplanationSummary]]]
+
 
 class Blame:
     def __init__(
@@ -38,8 +41,14 @@ class Blame:
         locks: Sequence[Lock],
         rules: Rules,
         say: Callable[[str], None] | None = None,
+        explainer: Explainer | None = None,
     ) -> None:
-        """`say` prints the steps of the search, which unlike progress should stay on the screen."""
+        """`say` prints the steps of the search, which unlike progress should stay on the screen.
+
+        With an `explainer`, the findings get their explanations once the search is over.
+        """
+        self._explainer = explainer
+        self._attributed: list[Attributed] = []  # in the order of `findings`
         self._context = context
         self._locks = locks
         self._rules = rules
@@ -75,7 +84,30 @@ class Blame:
         )[:top]
         for ends in {step.ends[0].identity + step.ends[1].identity: step.ends for step in steps}.values():
             attribution.attribute(ends, [step for step in steps if step.ends == ends])
+        # Calls in a user's bucket cost money, and the proxy that logs requests is not in front of it.
+        if self._explainer and not context.network.url:
+            self._explain(self._explainer)
         sampler.end()
+
+    def _explain(self, explainer: Explainer) -> None:
+        """Findings between the same two stacks share their workers. One that cannot be explained stays."""
+        together: defaultdict[tuple[str, str], dict[Task, list[int]]] = defaultdict(dict)
+        for position, one in enumerate(self._attributed):
+            stacks = (one.narrowed.before.contents, one.narrowed.after.contents)
+            together[stacks].setdefault(one.check.task, []).append(position)
+        for positions in together.values():
+            narrowed = self._attributed[min(positions.values())[0]].narrowed
+            self._say(f"explaining {narrowed.before.name} against {narrowed.after.name}")
+            try:
+                for task, summary in explainer(
+                    self._context, narrowed.before, narrowed.after, list(positions)
+                ):
+                    for position in positions[task]:
+                        explained = self.findings[position].model_copy(update={"explanation": summary})
+                        self.findings[position] = explained
+                        findings.add(self._context.workspace.results, [explained])
+            except ChunkmarkError as error:
+                self._say(f"  no explanation: {error}")
 
     def _command(self, tasks: Sequence[Task]) -> object:
         """All that must stay the same for the samples of an interrupted search to be used."""
@@ -177,6 +209,7 @@ class Blame:
 
     def _record(self, outcome: Attributed | Unresolved) -> None:
         if isinstance(outcome, Attributed):
+            self._attributed.append(outcome)
             self.findings.append(self._finding(outcome))
             findings.add(self._context.workspace.results, self.findings[-1:])
             return

@@ -35,6 +35,16 @@ def cause(finding: Finding) -> str:
     return packages.in_words(finding.culprits, " with ")
 
 
+def _why(finding: Finding) -> list[str]:
+    """A line on the requests and one on the calls, for whichever of them changed."""
+    found = []
+    if finding.explanation and (requests := finding.explanation.requests) and requests.changes:
+        found.append(f"requests: {requests.before} -> {requests.after}")
+    if finding.explanation and (functions := finding.explanation.functions):
+        found.append("calls: " + ", ".join(f"{f.name} {f.before:,} -> {f.after:,}" for f in functions[:3]))
+    return found
+
+
 def _open_question(entry: Mapping[str, Any]) -> str:
     place = " to ".join(dict.fromkeys((entry["before"], entry["after"])))
     return f"{entry['workload']}, {place}: {entry['reason']}"
@@ -45,6 +55,7 @@ def blame_text(found: Sequence[Finding], unresolved: Sequence[Mapping[str, Any]]
         f"{finding.workload}, {finding.before} to {finding.after}\n"
         f"  {_change(finding)}\n  cause: {cause(finding)}\n  check: {finding.command}"
         + (f"\n  remedy: {finding.remedy.text}" if finding.remedy else "")
+        + "".join(f"\n  {line}" for line in _why(finding))
         for finding in found
     ]
     blocks += [f"unresolved: {_open_question(entry)}" for entry in unresolved]
@@ -59,6 +70,7 @@ def blame_markdown(found: Sequence[Finding], unresolved: Sequence[Mapping[str, A
         "To check it with Chunkmark:\n\n"
         + textwrap.indent(finding.command, "    ", lambda line: True)
         + (f"\n\nRemedy: {code(finding.remedy.text)}" if finding.remedy else "")
+        + "".join(f"\n\n{code(line)}" for line in _why(finding))
         for finding in found
     ]
     if unresolved:

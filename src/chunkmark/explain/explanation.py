@@ -1,5 +1,6 @@
 """Watching one workload in two stacks."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -56,25 +57,34 @@ class Explanation:
         return functions.moved(self.before.calls, self.after.calls)
 
 
-def explain(context: RunContext, before: Lock, after: Lock, tasks: Sequence[Task]) -> Iterator[Explanation]:
-    """One worker runs at a time, so the run's own proxy, with the user's network, sees only its requests."""
+def explain(
+    context: RunContext, before: Lock, after: Lock, tasks: Sequence[Task], most_seconds: float = math.inf
+) -> Iterator[Explanation]:
+    """One worker runs at a time, so the run's own proxy, with the user's network, sees only its requests.
+
+    A workload fails if one of its calls takes longer than `most_seconds`.
+    """
     sides = [Side(lock, {"PYTHONHASHSEED": "0"}, slot) for slot, lock in enumerate((before, after))]
     with closing(Runner(context, GUEST)) as runner:
         for number, task in enumerate(tasks, 1):
             context.progress(f"{number}/{len(tasks)}: {task.workload.label}")
-            old, new = (runner.patiently(partial(trace, runner, side, task)) for side in sides)
+            old, new = (
+                runner.patiently(partial(trace, runner, side, task, STEPS, most_seconds)) for side in sides
+            )
             script = None
             if task.source.is_catalogue and "skipped" not in (old.status, new.status):
                 script = reproducers.script(task.workload, before, after)
             yield Explanation(task, old, new, script)
 
 
-def trace(runner: Runner, side: Side, task: Task, steps: Sequence[str] = STEPS) -> Trace:
+def trace(
+    runner: Runner, side: Side, task: Task, steps: Sequence[str] = STEPS, most_seconds: float = math.inf
+) -> Trace:
     """Each step is one call of the workload, between its setup and its teardown."""
     found = Trace()
 
     def ask(step: str) -> dict[str, Any]:
-        answer = runner.ask(side, task, {"do": step}, task.workload.timeout * SLOWDOWN)
+        answer = runner.ask(side, task, {"do": step}, min(task.workload.timeout * SLOWDOWN, most_seconds))
         if answer.get("skipped"):
             raise NoValueError(side.lock, Outcome("skipped"))
         return answer

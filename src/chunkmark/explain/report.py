@@ -35,7 +35,7 @@ class Report:
         differences = textwrap.fill(f"packages: {self._differences()}", 110, break_on_hyphens=False)
         blocks = [f"{self.before.name} -> {self.after.name}\n{differences}"]
         for one in self.explanations:
-            sections = ["\n  ".join([title, *map(_printable, lines)]) for title, lines in self._sections(one)]
+            sections = ["\n  ".join([title, *map(printable, lines)]) for title, lines in self._sections(one)]
             sections += ["--markdown adds a script that reproduces this."] * bool(one.reproducer)
             blocks.append(one.task.workload.label + "\n" + textwrap.indent("\n\n".join(sections), "  "))
         return "\n\n".join([*blocks, *self._notes])
@@ -48,7 +48,7 @@ class Report:
         for one in self.explanations:
             blocks.append(f"#### {code(one.task.workload.label)}")
             for title, lines in self._sections(one):
-                blocks += [title, _fenced("\n".join(map(_printable, lines)), "text")] if lines else [title]
+                blocks += [title, _fenced("\n".join(map(printable, lines)), "text")] if lines else [title]
             if one.reproducer:
                 blocks += ["This script does the same work:", _fenced(one.reproducer, "python")]
         return "\n\n".join([*blocks, *map(code, self._notes)])
@@ -129,7 +129,7 @@ def _table(functions: Sequence[Moved]) -> list[str]:
     return columns([("before", "after", "function", "file"), *rows], to_the_right=(0, 1)).splitlines()
 
 
-def _printable(line: str) -> str:
+def printable(line: str) -> str:
     """A key may hold any character, such as a newline or a terminal's escape."""
     return "".join(character if character.isprintable() else repr(character)[1:-1] for character in line)
 

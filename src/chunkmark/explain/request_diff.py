@@ -37,7 +37,25 @@ def patterns(keys: Iterable[str]) -> str:
 
 
 def lines(before: Sequence[Request], after: Sequence[Request]) -> list[str]:
-    """A line for each way in which keys changed, with the names of those keys below it.
+    """A line for each way in which keys changed, with the names of those keys below it."""
+    changes, same = _folded(before, after)
+    if not changes:
+        return ["Both stacks send the same requests."]
+    found = [line for change in changes[:_MOST_CHANGES] for line in change]
+    if len(changes) > _MOST_CHANGES:
+        found.append(f"{counted(len(changes) - _MOST_CHANGES, 'more change')}; --json has every request.")
+    if same:
+        found.append(f"No change for {counted(same, 'other key')}.")
+    return found
+
+
+def headlines(before: Sequence[Request], after: Sequence[Request]) -> list[str]:
+    """Only the first line of each change."""
+    return [change[0] for change in _folded(before, after)[0]]
+
+
+def _folded(before: Sequence[Request], after: Sequence[Request]) -> tuple[list[list[str]], int]:
+    """The lines of each change, those of the most keys first, and the number of keys that did not change.
 
     The order of requests does not count. Keys are folded if they differ in nothing but their exact ranges.
     """
@@ -50,23 +68,17 @@ def lines(before: Sequence[Request], after: Sequence[Request]) -> list[str]:
         old, new = by_key[key]
         if _exactly(old) != _exactly(new):
             changes[_change(by_key[key], details=False)].append(key)
-    if not changes:
-        return ["Both stacks send the same requests."]
     found = []
-    for rough, keys in sorted(changes.items(), key=lambda change: -len(change[1]))[:_MOST_CHANGES]:
+    for rough, keys in sorted(changes.items(), key=lambda change: -len(change[1])):
         exact = [_change(by_key[key], details=True) for key in keys]
         if len(keys) == 1:
-            found.append(f"{keys[0]}: {exact[0]}")
+            found.append([f"{keys[0]}: {exact[0]}"])
             continue
         is_alike = len(set(exact)) == 1
-        found.append(f"{len(keys):,} keys like {patterns(keys)}: {exact[0] if is_alike else rough}")
-        found.append(f"  {listed(keys, _MOST_KEYS)}")
-        found += [] if is_alike else [f"  for example {keys[0]}: {exact[0]}"]
-    if len(changes) > _MOST_CHANGES:
-        found.append(f"{counted(len(changes) - _MOST_CHANGES, 'more change')}; --json has every request.")
-    if same := len(by_key) - sum(map(len, changes.values())):
-        found.append(f"No change for {counted(same, 'other key')}.")
-    return found
+        headline = f"{len(keys):,} keys like {patterns(keys)}: {exact[0] if is_alike else rough}"
+        example = [] if is_alike else [f"  for example {keys[0]}: {exact[0]}"]
+        found.append([headline, f"  {listed(keys, _MOST_KEYS)}", *example])
+    return found, len(by_key) - sum(map(len, changes.values()))
 
 
 def _natural(key: str) -> list[str | int]:

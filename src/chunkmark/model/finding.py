@@ -10,6 +10,7 @@ from packaging.version import InvalidVersion, Version
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from chunkmark.errors import InputError
+from chunkmark.model.explanation import ExplanationSummary
 from chunkmark.model.metrics import Metric
 from chunkmark.model.network import PLAIN, Network
 
@@ -124,6 +125,7 @@ class Finding(BaseModel):
     metric: Metric = "time"
     counts: Mapping[Metric, tuple[float, float]] = {}  # the counts that moved with it, before and after
     remedy: Remedy | None = None
+    explanation: ExplanationSummary | None = None  # of the two stacks that `check` compares
     s3_url: str | None = None
     s3_endpoint: str | None = None
     network_name: str | None = Field(default=None, alias="network")  # without one, it is `plain`

@@ -17,6 +17,7 @@ from chunkmark.compare.sampler import LiveSampler
 from chunkmark.conformance import recording
 from chunkmark.conformance.report import totals
 from chunkmark.errors import ChunkmarkError, InputError
+from chunkmark.explain.summary import summaries
 from chunkmark.history.run import Observer, Run, RunRequest
 from chunkmark.model.finding import Finding
 from chunkmark.model.lock import Lock
@@ -129,7 +130,7 @@ class JobRunner:
         with run_context(workspace, stacks, DEFAULT_NETWORK, self.progress.step) as context:
             context.python(newest)  # a failed install is reported once, not for each workload
             patterns = catalogue.compile_patterns(re.escape(w.label).join("^$") for w in workloads)
-            search, unblamed = Blame(context, [baseline, newest], Rules()), []
+            search, unblamed = Blame(context, [baseline, newest], Rules(), explainer=summaries), []
             try:
                 search.run(context.tasks(Selection(patterns), [baseline, newest]))
                 unblamed = _confirmed_again(context, search, (baseline, newest))
