@@ -1,10 +1,13 @@
 """Which changes the dashboard lists, and which of them it says still stand."""
 
+import math
+import random
+
 import pytest
-from made_up import BENCHMARKS, COUNTED, RELEASES, TIMED, cells, finding, histories
+from made_up import BENCHMARKS, COUNTED, RELEASES, TIMED, cells, day, finding, histories
 
 from chunkmark.model.network import Network
-from chunkmark.site import changes, dating, words
+from chunkmark.site import change_groups, changes, dating, words
 
 FLAT = [1.0] * 12
 OLD, NEW = "a" * 40, "b" * 40
@@ -66,6 +69,96 @@ def listed(*arguments, **options):
 )
 def test_suspicions_of_a_timing(values, expected):
     assert listed([cells(TIMED, values)]) == [(month, "suspected", *rest) for month, *rest in expected]
+
+
+@pytest.mark.parametrize(
+    ("values", "sizes"),
+    [
+        ([406, 611, 895], ["1.5x", "1.5x"]),
+        ([406, 611, *["skipped"] * 9, 895], ["1.5x", "1.5x"]),
+        ([406, 611, *["skipped"] * 9, 720], ["1.5x"]),
+        ([406, 611, *["skipped"] * 9, 406], ["1.5x", "1.5x"]),
+        ([1] * 4 + [2] + [6] * 2 + [24] * 5, ["2.0x", "3.0x", "4.0x"]),
+        ([1] * 6 + [5, 3.5, 4.6, 5, 5, 5], ["4.6x"]),
+    ],
+    ids=["three months", "far apart", "a drift later", "undone later", "a staircase", "a wobble"],
+)
+def test_a_steps_size_takes_nothing_from_other_steps_or_from_distant_months(values, sizes):
+    assert [row[2].split()[0] for row in listed([cells(TIMED, values)])] == sizes
+
+
+def test_what_remains_of_a_step_is_measured_from_the_level_just_before_it():
+    first, second = sorted(found([cells(TIMED, [406, 611, 895])]), key=lambda change: change.day)
+    assert (first.latest, second.latest) == ((day(3), 406, 895), (day(3), 611, 895))
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([4.23, 3.99, 4.79, 3.67, 5.75, 4.93, 4.74, 7.92, 10.4, 8.37, 10.7, 9.96], (8, "1.7x slower")),
+        ([4.2, 3.6, 4.6, 6.3, 4.89, 3.9, 10.4, 9.28, 11.4, 9.6, 10.5, 11.7], (7, "2.1x slower")),
+    ],
+    ids=["two months differ by less than the noise", "three months do"],
+)
+def test_a_lasting_step_is_found_in_a_noisy_curve(values, expected):
+    assert [(row[0], row[2]) for row in listed([cells(TIMED, values)])] == [expected]
+
+
+def test_most_steps_of_twice_the_time_are_found_in_noise_and_few_are_made_up():
+    noise = random.Random(0)
+
+    def months(factor):
+        values = [math.exp(noise.gauss(0, 0.12)) * (factor if month > 6 else 1) for month in range(1, 13)]
+        return [row[0] for row in listed([cells(TIMED, values)])]
+
+    assert sum(7 in months(2) for _ in range(100)) >= 90
+    assert sum(bool(months(1)) for _ in range(100)) <= 10
+
+
+@pytest.mark.parametrize(
+    "values",
+    [[1] * 6 + ["failed"] + [2] * 5, [0.9, 1, 0.9, 1, 0.9, 1, 1.4, 1.9, 2.1, 1.9, 2.1, 1.9]],
+    ids=["a failed month", "a month halfway"],
+)
+def test_a_step_whose_month_is_not_known_is_filed_under_all_that_may_have_it(values):
+    other = "indexing.Iterate.time_iterate"
+    curves = [cells(TIMED, values), cells(other, [1] * 7 + [9] * 5)]
+    hint = finding("3.6.0", "3.7.0", 2, 6, 7, label=COUNTED)
+    groups = change_groups.StandingChanges.of(found(curves, [hint]), is_worse=True).suspected
+    assert [
+        (words.period(group.largest.days), group.largest.package_changes[0].before, len(group.hints))
+        for group in groups
+    ] == [("2025-08", "3.7.0", 0), ("2025-07 to 2025-08", "3.6.0", 1)]
+    assert " 2025-06..2025-08 " in groups[1].largest.check
+
+
+def test_a_slight_finding_does_not_hide_a_large_step():
+    assert listed([cells(TIMED, [1] * 6 + [3] * 6)], [finding("3.6.0", "3.6.1", 1.1, 6, 7)]) == [
+        (7, "confirmed", "1.1x slower", True),
+        (7, "suspected", "3.0x slower", True),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("cpu", "found_on", "is_elsewhere"),
+    [("c", "2025-07-01", True), ("mine", "2025-07-01", False), ("mine", "2025-09-01", False)],
+    ids=["other hardware", "before its first run", "after it"],
+)
+def test_a_machine_takes_only_its_own_findings_as_confirmed(cpu, found_on, is_elsewhere):
+    recorded = cells(TIMED, [1] * 6 + [2] * 6, machine="reference", sitting="20250601")
+    own = cells(TIMED, [1, 3], start=6, cpu="mine", sitting="20250801")
+    given = [finding("3.6.0", "3.7.0", 2, 6, 7, cpu=cpu, found=found_on)]
+    sizes = [(change.after, change.is_elsewhere) for change in found([recorded, own], given)]
+    assert sizes == ([(3, False), (2, True)] if is_elsewhere else [(2, False)])
+    assert [change.is_elsewhere for change in found([recorded, own], given, "reference")] == [False]
+
+
+@pytest.mark.parametrize(("found_on", "counts"), [("2025-07-31", (0, 1)), ("2025-08-01", (1, 0))])
+def test_a_machine_with_the_recorded_hardware_has_no_finding_from_before_its_first_run(found_on, counts):
+    recorded = cells(TIMED, [1] * 6 + [2] * 6, machine="reference", sitting="20250601T000000Z-0000")
+    own = cells(TIMED, [1, 3], start=6, sitting="20250801T120000Z-0000")
+    shown = found([recorded, own], [finding("3.6.0", "3.7.0", 2, 6, 7, found=found_on)])
+    assert change_groups.StandingChanges.of(shown, is_worse=True).counts == counts
 
 
 def test_a_count_changes_in_a_single_month_and_down_to_zero():

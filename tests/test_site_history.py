@@ -105,6 +105,16 @@ def test_regressions_that_were_undone_do_not_stand(html, browser):
     assert styles == ["solid", "dashed"]
 
 
+def test_lasting_steps_are_listed_under_the_months_that_may_have_brought_them(html, browser):
+    browser.open(html / "index.html", "#changes")
+    browser.run("document.querySelectorAll('details').forEach((one) => one.open = true)")
+    groups = {text.partition(":")[0]: text for text in browser.texts(".regressions details")}
+    assert "indexing.Read.time_read('strided')" in groups["2026-08"]
+    assert "xarray_workflow.Open.time_open('small', 'local')" in groups["2025-02"]
+    after_a_failure = groups["2025-02 to 2025-03"]
+    assert "Loader.time_sample('fork')" in after_a_failure and "zarr 2.18.4 → 3.0.4" in after_a_failure
+
+
 def test_slight_findings_keep_their_size_and_leave_room_for_large_ones(html, browser):
     browser.open(html / "index.html")
     losses = browser.texts(".summary .confirmed[data-tone=worse]")

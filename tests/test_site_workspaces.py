@@ -7,7 +7,7 @@ import shutil
 import pytest
 from browser import PHONE
 from conftest import CHECKOUT, contents
-from made_up import BENCHMARKS, TIMED, WORKLOADS, finding
+from made_up import BENCHMARKS, NETWORK, TIMED, WORKLOADS, finding
 
 from chunkmark.errors import ChunkmarkError
 from chunkmark.model.network import Network
@@ -17,6 +17,7 @@ from chunkmark.results import findings
 from chunkmark.results.timings import ResultsFolder
 from chunkmark.site import addresses
 from chunkmark.site.build import build, build_pages
+from chunkmark.site.selection import Shown
 from chunkmark.stacks import lock_file
 from chunkmark.workspace import Workspace
 
@@ -33,7 +34,7 @@ def workspace(tmp_path):
     return Workspace(tmp_path)
 
 
-def record(workspace, workload, values, *, start=1, machine="box", sitting="one", cpu="c"):
+def record(workspace, workload, values, *, start=1, machine="box", sitting="one", cpu="c", network=NETWORK):
     """A time, or a failure's message, for each month of 2025 from `start` on."""
     facts = {"sitting": sitting, "rounds": 2, "rounds_planned": 2, "cpu": cpu, "cores": 2}
     for month, value in enumerate(values, start):
@@ -42,7 +43,7 @@ def record(workspace, workload, values, *, start=1, machine="box", sitting="one"
         ResultsFolder(workspace.results).save(
             lock_file.read(CHECKOUT / f"envs/2025-{month:02}-01.txt"),
             machine,
-            Network(),
+            network,
             [(*entry, facts | {"latency_ms": 30, "bandwidth_mbps": None})],
         )
 
@@ -120,10 +121,25 @@ def test_machines_runs_and_hardware_are_kept_apart(workspace, browser):
     kinds = [link.get_attribute("class") for link in browser.all(".heat td a")]
     assert kinds == ["shade0", "shade0", "apart", "shade0", "shade0", "absent"]
     assert "No advice: different hardware" in view(browser, "settings")
-    assert "zarr 3.4.2 → 99.0, in no snapshot yet, found 2026-12-26" in view(browser, "changes")
+    assert "Regressions that still stand None." in view(browser, "changes")
+    browser.one(".elsewhere summary").click()
+    (elsewhere,) = browser.texts(".elsewhere .change")
+    assert "confirmed elsewhere" in elsewhere
+    assert "zarr 3.4.2 → 99.0, in no snapshot yet, found 2026-12-26" in elsewhere
     assert "different hardware" in view(browser, "overview")
     assert browser.texts(".step td b") == ["no change", "no change"]
     assert len(browser.all(".mark-line path")) == 3
+
+
+@pytest.mark.parametrize("network", ["plain", "region", "internet"])
+def test_a_local_change_that_was_blamed_under_two_networks_is_shown_once(workspace, network):
+    record(workspace, TIMED, [1.0, 2.0], network=Network.named(network))
+    again = {"network": "region", "latency_ms": 1, "uses_server": False, "found": "2025-03-01"}
+    first = finding("3.0.0", "3.0.2", 2, 1, 2, uses_server=False)
+    findings.add(workspace.results, [first, finding("3.0.0", "3.0.2", 2.1, 1, 2, **again)])
+    shutil.copytree(CHECKOUT / "envs", workspace.root / "envs")
+    (shown,) = Shown(workspace, print, include_own=False).histories
+    assert [dated.finding.ratio for dated in shown.findings] == [2.1]
 
 
 def test_names_and_messages_stay_text(workspace, browser):

@@ -16,7 +16,7 @@ class ChangeGroup:
     """Changes that came together, largest first."""
 
     changes: Sequence[Change]
-    hints: Sequence[Change] = ()  # if suspected: a finding for each culprit of that month and direction
+    hints: Sequence[Change] = ()  # if suspected: a finding for each culprit of its months and direction
 
     @property
     def largest(self) -> Change:
@@ -24,16 +24,20 @@ class ChangeGroup:
 
 
 def _groups(changes: Iterable[Change], hints: Sequence[ChangeGroup] = ()) -> list[ChangeGroup]:
-    """Group changes by month and, where they are known, by culprits. The newest come first."""
+    """Group changes by their months and, where they are known, by culprits. The newest come first.
+
+    A step after a gap may be due to any release in the gap, so it does not join the steps of its last month.
+    """
     grouped = defaultdict(list)
     for change in changes:
-        culprits = (
-            tuple(words.new_version(package) for package in change.package_changes) if change.finding else ()
-        )
-        grouped[change.day or date.max, culprits].append(change)
+        culprits = tuple(map(words.new_version, change.package_changes)) if change.finding else ()
+        first, last = change.days or (date.max, date.max)
+        grouped[last, first, culprits].append(change)
     return [
-        ChangeGroup(grouped[key], [hint.largest for hint in hints if hint.largest.day == key[0]])
-        for key in sorted(grouped, reverse=True)
+        ChangeGroup(
+            members, [hint.largest for hint in hints if first <= (hint.largest.day or date.max) <= last]
+        )
+        for (last, first, _), members in sorted(grouped.items(), reverse=True)
     ]
 
 
@@ -48,8 +52,9 @@ class StandingChanges:
     def of(cls, changes: Iterable[Change], *, is_worse: bool) -> "StandingChanges":
         alike = [change for change in changes if change.is_worse == is_worse]
         confirmed = [change for change in alike if change.finding]
+        standing = [change for change in confirmed if change.stands and not change.is_elsewhere]
         suspected = [change for change in alike if not change.finding and change.stands]
-        return cls(_groups(c for c in confirmed if c.stands), _groups(suspected, _groups(confirmed)))
+        return cls(_groups(standing), _groups(suspected, _groups(confirmed)))
 
     @property
     def counts(self) -> tuple[int, int]:

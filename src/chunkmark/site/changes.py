@@ -15,11 +15,14 @@ from chunkmark.model.finding import Finding, PackageChange
 from chunkmark.model.metrics import METRICS, Metric
 from chunkmark.model.network import Network
 from chunkmark.model.workload import is_floor
+from chunkmark.runner.machine import REFERENCE
 from chunkmark.site import metric_curves, words
 from chunkmark.site.curves import THRESHOLD, History, WorkloadCurve
 from chunkmark.site.dating import DatedFinding
 from chunkmark.site.releases import Releases
 from chunkmark.stats import levels, steps
+
+_LEAST_EXPLAINED = 1 / 3  # of a step's size: a finding of 1.1x does not explain a step of 3x
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,14 @@ class Change:
     undone_by: "Change | None" = None
     # The curve's last month, its level before the change, and its level in the last months.
     latest: tuple[date, float, float] | None = None
+    # If a gap or noise hides the month of a suspected step, the first snapshot that may have it.
+    earliest: date | None = None
+    is_elsewhere: bool = False  # another machine confirmed it, so it says nothing of this one's curve
+
+    @property
+    def days(self) -> list[date]:
+        """The first and the last snapshot that may have brought it. A finding has only one."""
+        return [self.earliest or self.day, self.day] if self.day else []
 
     @property
     def shift(self) -> float:
@@ -57,10 +68,6 @@ class Change:
         return any(package.is_commit for package in self.package_changes)
 
 
-def _levels(curve: WorkloadCurve | None, day: date | None) -> tuple[float, float] | None:
-    return levels.around(curve.points, day, curve.window) if curve and day else None
-
-
 def suspected(curve: WorkloadCurve, network: Network, releases: Releases) -> Iterator[Change]:
     """The lasting steps of a curve. One odd month raises no suspicion, unless it is the newest."""
     workload = curve.workload
@@ -70,11 +77,19 @@ def suspected(curve: WorkloadCurve, network: Network, releases: Releases) -> Ite
     result = next(iter(curve.results.values()))
     extras = [word for extra in result.extras for word in ("--with", extra)]
     arguments = [*(result.source or size), "--bench", workload.pattern, *extras, *network.arguments]
-    for earlier, day, before, after in levels.lasting_steps(curve.points, curve.threshold, curve.window):
-        check = shlex.join(["chunkmark", "blame", f"{words.month(earlier)}..{words.month(day)}", *arguments])
-        yield Change(
-            workload.label, workload.unit, before, after, day, releases.package_changes(earlier, day), check
-        )
+    for day in curve.step_days:
+        if around := curve.levels_around(day):
+            earlier = levels.last_before(curve.points, day, curve.window, curve.step_days, curve.noise)
+            months = f"{words.month(earlier)}..{words.month(day)}"
+            yield Change(
+                workload.label,
+                workload.unit,
+                *around,
+                day,
+                releases.package_changes(earlier, day),
+                shlex.join(["chunkmark", "blame", months, *arguments]),
+                earliest=next((other for other in releases.locks if earlier < other < day), None),
+            )
 
 
 def _confirmed(dated: DatedFinding) -> Change:
@@ -105,15 +120,15 @@ def _judged(change: Change, later: Sequence[Change], curve: WorkloadCurve | None
     is_undone = partial(levels.is_undone, change.shift, threshold=curve.threshold if curve else THRESHOLD)
     # Users get nothing from a commit until it is released.
     later = [other for other in later if other.is_commit == change.is_commit and other.stands]
-    around, left = _levels(curve, change.day), change.shift
+    around, left = curve.levels_around(change.day) if curve else None, change.shift
     if curve and around and change.day:
         last_step = change.day
-        while later and later[0].day and (then := _levels(curve, later[0].day)):
+        while later and later[0].day and (then := curve.levels_around(later[0].day)):
             last_step, other = later[0].day, later.pop(0)
             left = left + other.shift if other.day == change.day else steps.signed_size(around[0], then[1])
             if other.is_worse != change.is_worse and is_undone(left):
                 return replace(change, stands=False, undone_by=other)
-        recent = [day for day in curve.points if day >= last_step][-curve.window :]
+        recent = levels.stretch([day for day in curve.points if day >= last_step][::-1], curve.window)[::-1]
         now = levels.level_beside_step(curve.points, recent)
         change = replace(change, latest=(recent[-1], around[0], now))
         if abs(change.shift) > curve.noise and is_undone(left := steps.signed_size(around[0], now)):
@@ -125,10 +140,17 @@ def _judged(change: Change, later: Sequence[Change], curve: WorkloadCurve | None
     return change
 
 
-def _explains(finding: Change, step: Change, curve: WorkloadCurve) -> bool:
-    """Whether a finding accounts for a step. If the curve lacks its month, the next month shows the step."""
-    shown = next((day for day in curve.points if finding.day and day >= finding.day), None)
-    return (shown, finding.is_worse) == (step.day, step.is_worse)
+def _is_explained(step: Change, findings: Iterable[Change], curve: WorkloadCurve) -> bool:
+    """Whether the findings of a step's months and direction add up to a fair part of it."""
+    first, last = step.days
+    explained = sum(
+        abs(one.shift)
+        for one in findings
+        if one.day and first <= one.day <= last and one.is_worse == step.is_worse
+    )
+    return explained > 0 and explained >= min(
+        abs(step.shift) * _LEAST_EXPLAINED, abs(step.shift) - curve.noise
+    )
 
 
 def of_workload(
@@ -145,41 +167,62 @@ def of_workload(
     found = [_confirmed(one) for one in dated if one.finding.metric == metric]
     curve = curve and metric_curves.curve_of(curve, metric)
     if curve and metric == "time":
-        found += [
-            s for s in suspected(curve, network, releases) if not any(_explains(f, s, curve) for f in found)
-        ]
+        found += [s for s in suspected(curve, network, releases) if not _is_explained(s, found, curve)]
     found.sort(key=_order)
     return [_judged(change, found[at + 1 :], curve) for at, change in enumerate(found)]
 
 
-def of_history(
-    history: History, others: Iterable[History], dated: Iterable[DatedFinding], releases: Releases
-) -> list[Change]:
-    """All changes of a history, largest first.
+def _was_measured_on(finding: Finding, history: History, histories: Sequence[History]) -> bool:
+    """Whether a finding is this machine's. It names only its hardware and its day.
 
-    A finding is a paired comparison, so it holds on other machines too. The longest curve of its workload,
-    which may be another machine's, decides whether it still stands.
+    Where two machines have that hardware, it is not the one whose first run came after that day.
     """
+    began: dict[str, str] = {}
+    for one in (history, *histories):
+        for run in one.runs:
+            if run.hardware == (finding.cpu, finding.cores):
+                began[one.machine] = min(run.name[:8], began.get(one.machine, run.name[:8]))  # as in 20250131
+    return history.machine in began and began[history.machine] <= max(
+        f"{finding.found:%Y%m%d}", min(began.values())
+    )
+
+
+def of_history(
+    history: History, histories: Sequence[History], dated: Iterable[DatedFinding], releases: Releases
+) -> list[Change]:
+    """All changes of a history, largest first. The first of `histories` is the front page.
+
+    The reference machine and the catalogue's front page are the project's record, and list every finding as
+    confirmed. On any other machine, the findings that it did not measure are marked, and explain no step. The
+    longest curve of a finding's workload, which may be another machine's, decides whether it still stands.
+    """
+    is_record = history.machine == REFERENCE or (history in histories[:1] and not history.own_curves)
     dated = [one for one in dated if history.admits(one.finding)]
+    here = [one for one in dated if is_record or _was_measured_on(one.finding, history, histories)]
     peers = [
         history,
         *(
             other
-            for other in others
+            for other in histories
             if other.arguments == history.arguments and other.python == history.python
         ),
     ]
     found: list[Change] = []
     for label in dict.fromkeys([*history.curves, *(one.finding.workload for one in dated)]):
-        mine = [one for one in dated if one.finding.workload == label]
+        every = [one for one in dated if one.finding.workload == label]
+        mine = [one for one in every if one in here]
         own = history.curves.get(label)
         curves = [peer.curves[label] for peer in peers if label in peer.curves and peer.curves[label].points]
         longest = max(curves, key=lambda curve: (len(curve.points), max(curve.points)), default=own)
-        for metric in [m for m in METRICS if m == "time" or any(one.finding.metric == m for one in mine)]:
+        for metric in [m for m in METRICS if m == "time" or any(one.finding.metric == m for one in every)]:
             changes = of_workload(own, mine, history.network, releases, metric)
-            if mine and longest is not own:
-                judged = of_workload(longest, mine, history.network, releases, metric)
+            if every and (longest is not own or mine != every):
+                measured = [one.finding for one in mine]
                 changes = [change for change in changes if not change.finding]
-                changes += [replace(change, latest=None) for change in judged if change.finding]
+                changes += [
+                    replace(change, latest=None, is_elsewhere=change.finding not in measured)
+                    for change in of_workload(longest, every, history.network, releases, metric)
+                    if change.finding
+                ]
             found += changes
     return sorted(found, key=lambda change: -abs(change.shift))

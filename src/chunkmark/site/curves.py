@@ -17,7 +17,7 @@ from chunkmark.results import networks
 from chunkmark.results.benchmark_list import source_of
 from chunkmark.results.timings import StoredResult
 from chunkmark.runner.machine import REFERENCE
-from chunkmark.stats import steps
+from chunkmark.stats import levels, steps
 from chunkmark.stats.levels import Points
 
 WINDOW = 3  # a level is the median of so many months
@@ -92,6 +92,15 @@ class WorkloadCurve:
         """The size of step, as in `steps.size`, up to which two values do not differ."""
         return steps.least_step(list(self.points.values()), self.threshold)
 
+    @cached_property
+    def step_days(self) -> list[date]:
+        """The first month after each lasting step."""
+        return levels.lasting_steps(self.points, self.threshold, self.window)
+
+    def levels_around(self, day: date | None) -> tuple[float, float] | None:
+        """The levels before this day and from it on, each as far as the next step."""
+        return levels.around(self.points, day, self.window, self.step_days) if day else None
+
     def is_noise(self, before: float, after: float) -> bool:
         return steps.size(before, after) <= self.noise
 
@@ -120,6 +129,10 @@ class History:
         is_local = finding.uses_server is False or finding.workload in self.local
         is_shared = is_local and self.network.shares_local_results_with(finding.network)
         return finding.network == self.network or is_shared
+
+    @cached_property
+    def runs(self) -> set[RunKey]:
+        return set(map(run_of, self.results))
 
     @property
     def arguments(self) -> list[str]:

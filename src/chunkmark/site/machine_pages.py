@@ -70,6 +70,7 @@ class MachinePages:
     @cached_property
     def _facts(self) -> dict[str, Any]:
         of_time = [change for change in self._changes if change.metric == "time"]
+        here = [change for change in self._changes if not change.is_elsewhere]
         return {
             "sizes": headline.steps(self._history),
             "own_panels": headline.own_panels(self._history),
@@ -78,8 +79,9 @@ class MachinePages:
             "styles": charts.STYLES,
             "losses": change_groups.StandingChanges.of(of_time, is_worse=True),
             "gains": change_groups.StandingChanges.of(of_time, is_worse=False),
-            "past": [change for change in of_time if not change.stands],
-            "of_other_metrics": [change for change in self._changes if change.metric != "time"],
+            "past": [change for change in here if change.metric == "time" and not change.stands],
+            "of_other_metrics": [change for change in here if change.metric != "time"],
+            "elsewhere": [change for change in self._changes if change.is_elsewhere],
             "failures": change_groups.failures(self._history),
             "answers": advice.answers(self._history),
             "shades": table.SHADES,

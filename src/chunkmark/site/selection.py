@@ -53,13 +53,15 @@ class Shown:
     def _history(self, history: History) -> ShownHistory:
         releases = self._releases(history) if history.extras else self.releases
         found = [one for one in self._findings if self._belongs(one, history) and releases.locks]
-        own = {one.identity for one in found if one.network == history.network}
-        found = [  # a change of a local workload may have been found under two networks
-            one
-            for one in found
-            if one.network == history.network or one.identity._replace(network=history.network) not in own
-        ]
         dated = dating.date_findings(found, releases, self._benchmarks)
+        # A local workload's change may have been found under several networks. The newest finding is shown.
+        newest = {
+            one.finding.identity._replace(network=history.network): one
+            for one in sorted(
+                dated, key=lambda one: (one.finding.found, one.finding.network == history.network)
+            )
+        }
+        dated = list(newest.values())
         if history.extras:  # only its own months are known, so every earlier change would get the first
             dated = [one for one in dated if one.day != min(releases.locks)]
         return ShownHistory(history, releases, dated)
