@@ -83,9 +83,11 @@ def test_the_readmes_headline_is_the_recorded_one(curves):
     assert len(rows) == 9
     for step, rest in rows:
         store, early, late, factor, floor = (cell.strip() for cell in rest.split("|"))
-        before = median(steps[step], "local" if store == "local" else "s3fs", MONTHS[:3])
+        before = median(
+            steps[step], store, MONTHS[MONTHS.index("2025-05") if store == "obstore" else 0 :][:3]
+        )
         after = median(steps[step], store, MONTHS[-3:])
-        assert (early or f"{before:.2g}", late) == (f"{before:.2g}", f"{after:.2g}")
+        assert (early, late) == (f"{before:.2g}", f"{after:.2g}")
         assert factor[:3] == f"{max(before / after, after / before):.1f}"
         assert factor == "1.0\N{MULTIPLICATION SIGN}" or factor.endswith(
             "slower" if after > before else "faster"

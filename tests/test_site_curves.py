@@ -54,14 +54,19 @@ def test_shades_deepen_with_the_factor_against_the_first_months():
     assert [table.shade(curve, month) for month in curve.points] == [0, 3, 0, 0, 1, 2, 3, 4, -1, -4]
 
 
-@pytest.mark.parametrize(("sitting", "against", "before"), [("one", "s3fs", 10), ("two", "obstore", 4)])
-def test_obstore_is_set_against_s3fs_only_within_a_run(sitting, against, before):
+@pytest.mark.parametrize(
+    ("sitting", "clients"), [("one", ([day(10), day(11), day(12)], 20, 5)), ("two", None)]
+)
+def test_obstore_has_its_own_trend_and_meets_s3fs_only_in_the_same_months_and_run(sitting, clients):
     (history,) = histories(
         cells(LOAD("s3fs"), [10, 30, 10] + [20] * 9),
         cells(LOAD("obstore"), ["skipped"] * 6 + [4, 4, 4, 5, 9, 5], sitting=sitting),
+        cells(LOAD("local"), [10] * 6 + [9] * 6),
     )
     (panel,) = headline.steps(history)["small"]
-    assert [(f.against, f.before, f.after) for f in panel.factors] == [("s3fs", 10, 20), (against, before, 5)]
+    trends = [(trend.before, trend.after, trend.tone) for trend in panel.factors]
+    assert trends == [(10, 20, "worse"), (4, 5, "worse"), (10, 9, "quiet")]
+    assert panel.obstore_against_s3fs == clients
 
 
 def test_one_month_has_no_factor_and_two_have_one():

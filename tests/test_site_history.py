@@ -52,6 +52,11 @@ def test_the_headline_draws_and_agrees_with_the_readme(html, browser):
     factors = [(store, "no change" if factor == f"1.0{X}" else factor) for store, factor in readme]
     assert list(zip(browser.texts(".step th"), browser.texts(".step td b"), strict=True)) == factors
     assert len(factors) == 9
+    assert (
+        "own first months, 5 got slower and 1 faster, and 3 stayed within 20%." in browser.texts(".lede")[0]
+    )
+    assert browser.texts(".since") == ["since 2025-05"] * 3
+    assert browser.texts(".clients")[1] == f"obstore against s3fs, both in 2026-10 to 2026-12: 2.0{X} faster."
     assert "2 cores of AMD EPYC. S3 is MinIO with network plain (30 ms" in browser.texts(".machine")[0]
     load = browser.all(".step .chart")[1]
     assert len(load.find_elements("css selector", ".mark-line path")) == 5  # three stores and two floors

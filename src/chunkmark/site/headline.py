@@ -9,7 +9,7 @@ from chunkmark.model.workload import SIZES, is_floor
 from chunkmark.site import words
 from chunkmark.site.curves import History, WorkloadCurve
 from chunkmark.site.fastest import FastestCurve, fastest
-from chunkmark.stats.levels import level
+from chunkmark.stats.levels import grade, level
 from chunkmark.stats.steps import size as step_size
 
 DATASET = {"small": "64 MB", "full": "1 GB"}
@@ -21,7 +21,7 @@ _PLACES = ("local", "s3")
 
 @dataclass(frozen=True)
 class Trend:
-    """A store's first months compared with its last. With a single month there is no `before`."""
+    """A store's first months compared with its own last. With a single month there is no `before`."""
 
     store: str
     curve: WorkloadCurve
@@ -29,7 +29,12 @@ class Trend:
     after: float
     early: Sequence[date]
     late: Sequence[date]
-    against: str  # the store whose curve gave `before`
+
+    @classmethod
+    def of(cls, store: str, curve: WorkloadCurve) -> "Trend":
+        early, late = curve.ends
+        before = level(curve.points, early) if early != late else None
+        return cls(store, curve, before, level(curve.points, late), early, late)
 
     @property
     def periods(self) -> tuple[str, str]:
@@ -37,7 +42,9 @@ class Trend:
 
     @property
     def tone(self) -> str:
-        return words.tone(self.before or self.after, self.after)
+        """A change within the curve's threshold counts as neither slower nor faster."""
+        is_slight = self.before is None or not grade(self.before, self.after, self.curve.threshold, ())
+        return "quiet" if is_slight else words.tone(self.before or 0, self.after)
 
 
 @dataclass(frozen=True)
@@ -48,12 +55,14 @@ class Panel:
     @property
     def factors(self) -> list[Trend]:
         """The trend of each store with default settings."""
-        return [self._factor(store) for store in _STORES if store in self.series]
+        return [Trend.of(store, self.series[store]) for store in _STORES if store in self.series]
 
     @property
     def tuned(self) -> list[Trend]:
         """The trends of the tuned lines. Both ends are tuned, so zarr 2's best meets zarr 3's best."""
-        return [self._factor(name) for name, curve in self.series.items() if isinstance(curve, FastestCurve)]
+        return [
+            Trend.of(name, curve) for name, curve in self.series.items() if isinstance(curve, FastestCurve)
+        ]
 
     def fastest_default(self, tuned: Trend) -> tuple[str, float] | None:
         """The fastest store with default settings in a tuned line's last months, and its time.
@@ -79,16 +88,14 @@ class Panel:
     def mixes_hardware(self) -> bool:
         return len({curve.run.hardware for curve in self.series.values() if curve.run}) > 1
 
-    def _factor(self, store: str) -> Trend:
-        """obstore came later than s3fs, so it is compared with s3fs's first months if one run
-        measured both.
-        """
-        curve, s3fs, against = self.series[store], self.series.get("s3fs"), store
-        if store == "obstore" and s3fs and s3fs.run == curve.run:
-            against = "s3fs" if min(s3fs.points) < min(curve.points) else store
-        early, late = self.series[against].ends[0], curve.ends[1]
-        before = level(self.series[against].points, early) if early != late else None
-        return Trend(store, curve, before, level(curve.points, late), early, late, against)
+    @property
+    def obstore_against_s3fs(self) -> tuple[Sequence[date], float, float] | None:
+        """obstore's last months, and the times of s3fs and obstore in them, if one run measured both."""
+        s3fs, obstore = self.series.get("s3fs"), self.series.get("obstore")
+        if not (s3fs and obstore and s3fs.run == obstore.run and set(obstore.ends[1]) <= set(s3fs.points)):
+            return None
+        late = obstore.ends[1]
+        return late, level(s3fs.points, late), level(obstore.points, late)
 
 
 def _series(history: History, benchmark: str, size: str, parameter: str) -> dict[str, WorkloadCurve]:
@@ -141,10 +148,7 @@ def own_panels(history: History) -> list[tuple[Panel, Trend]]:
     found = []
     for curve in history.own_curves:
         if curve.points:
-            early, late = curve.ends
-            before = level(curve.points, early) if early != late else None
-            trend = Trend("", curve, before, level(curve.points, late), early, late, "")
-            found.append((Panel(curve.workload.label, {"": curve}), trend))
+            found.append((Panel(curve.workload.label, {"": curve}), Trend.of("", curve)))
     return sorted(
         found, key=lambda one: 0 if one[1].before is None else -step_size(one[1].before, one[1].after)
     )
