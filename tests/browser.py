@@ -1,5 +1,7 @@
 """A real browser for tests of pages. `pytest_plugins = ["browser"]` gives a module the fixture `browser`.
 
+That is Firefox. A few central tests use `each_browser` instead, and so run in Chromium too.
+
 Such a test fails if a page wrote an error or a warning to the console, missed one of its files, or asked for
 anything outside its own folder or site.
 
@@ -8,6 +10,7 @@ PYTEST_DONT_REWRITE: tests also import this module.
 
 import os
 import secrets
+import shutil
 import socket
 import sys
 import threading
@@ -19,6 +22,8 @@ from urllib.parse import urljoin
 
 import pytest
 from selenium import webdriver
+from selenium.webdriver.common.actions.action_builder import ActionBuilder
+from selenium.webdriver.common.actions.pointer_input import PointerInput
 from selenium.webdriver.common.bidi.common import command_builder
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
@@ -30,6 +35,8 @@ DESKTOP, PHONE = (1280, 900), (360, 740)
 # Firefox needs these libraries on Linux only. On macOS it uses the system's frameworks.
 _LINUX_LIBRARIES = ("gtk3", "alsa-lib", "dbus", "xorg-libxtst")
 _PACKAGES = ("firefox", "geckodriver", *(_LINUX_LIBRARIES if sys.platform == "linux" else ()))
+_CHROMIUM_FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
+    --disable-component-update --disable-sync --disable-dev-shm-usage"""
 # Vega-Lite says this of every chart that fits its container and has a row for each category.
 _HARMLESS = 'WARN Dropping "fit-y" because spec has discrete height.'
 _UNFINISHED = ".chart:not(.drawn, [hidden] *), [aria-busy=true]"
@@ -101,6 +108,13 @@ class Browser:
     def pointer(self):
         return webdriver.ActionChains(self.driver, duration=0)
 
+    def tap(self, element, *, beside=(0, 0)):
+        """Touch an element with a finger, or miss its middle by so many pixels."""
+        self.run("arguments[0].scrollIntoView({ block: 'center' })", element)
+        actions = ActionBuilder(self.driver, mouse=PointerInput("touch", "finger"), duration=0)
+        actions.pointer_action.move_to(element, *beside).pointer_down().pointer_up()
+        actions.perform()
+
     def wait(self, condition, what="the page"):
         return WebDriverWait(self.driver, 60, 0.05).until(
             lambda _: condition(), f"gave up waiting for {what}"
@@ -146,6 +160,12 @@ class Browser:
         return found
 
 
+class Chromium(Browser):
+    def set_dark(self, dark):
+        scheme = {"name": "prefers-color-scheme", "value": "dark" if dark else "light"}
+        self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": [scheme]})
+
+
 @contextmanager
 def served(folder):
     """The URL of a folder, on loopback."""
@@ -182,13 +202,49 @@ def firefox(home):
             yield Browser(driver)
 
 
+@contextmanager
+def chromium(home):
+    """conda-forge has no Chromium, so this is the system's. `scripts/test` installs it where it can."""
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    driver_program = shutil.which("chromedriver")
+    if not (program and driver_program):
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop("Chromium or chromedriver is not on the PATH. Debian's packages are chromium and chromium-driver.")
+    options = webdriver.ChromeOptions()
+    options.binary_location = program
+    options.enable_bidi = True
+    service = webdriver.ChromeService(executable_path=driver_program, env=os.environ | {"HOME": str(home)})
+    with closing(socket.socket()) as dead_end:
+        dead_end.bind((LOOPBACK, 0))  # as for Firefox
+        for flag in (
+            *_CHROMIUM_FLAGS.split(),
+            f"--user-data-dir={home / 'profile'}",
+            f"--proxy-server={LOOPBACK}:{dead_end.getsockname()[1]}",
+            f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {LOOPBACK}",
+            *["--no-sandbox"] * (os.geteuid() == 0),  # Chromium has no sandbox for root
+        ):
+            options.add_argument(flag)
+        with webdriver.Chrome(options, service) as driver:
+            yield Chromium(driver)
+
+
+def _checked(start, config, tmp_path_factory):
+    """Each browser starts once per process, however many modules import its fixture."""
+    started = config.stash.setdefault(_STARTED, {})
+    if start not in started:
+        stack = ExitStack()
+        config.add_cleanup(stack.close)
+        started[start] = stack.enter_context(start(tmp_path_factory.mktemp(start.__name__)))
+    yield started[start]
+    if problems := started[start].problems():
+        pytest.fail("\n".join(problems))
+
+
 @pytest.fixture
 def browser(pytestconfig, tmp_path_factory):
-    """Firefox starts once per process, however many modules import this fixture."""
-    if _STARTED not in pytestconfig.stash:
-        stack = ExitStack()
-        pytestconfig.add_cleanup(stack.close)
-        pytestconfig.stash[_STARTED] = stack.enter_context(firefox(tmp_path_factory.mktemp("firefox")))
-    yield pytestconfig.stash[_STARTED]
-    if problems := pytestconfig.stash[_STARTED].problems():
-        pytest.fail("\n".join(problems))
+    yield from _checked(firefox, pytestconfig, tmp_path_factory)
+
+
+@pytest.fixture(params=[firefox, chromium])
+def each_browser(request, pytestconfig, tmp_path_factory):
+    yield from _checked(request.param, pytestconfig, tmp_path_factory)

@@ -34,7 +34,7 @@ BIN = Path(sys.executable).parent
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("seeded")
 
-SLOW_FIXTURES = {"user", "browser", "repository"}
+SLOW_FIXTURES = {"user", "browser", "each_browser", "repository"}
 SLOW_SECONDS = 1200  # with an empty cache, a test first has to download and build its stacks
 
 

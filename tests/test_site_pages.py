@@ -27,7 +27,8 @@ def render(tmp_path, monkeypatch):
     return lambda **context: pages.render("a_feature", "page.html", name=HOSTILE, **context)
 
 
-def test_a_standalone_page_draws_in_both_themes_from_one_file(render, tmp_path, browser):
+def test_a_standalone_page_draws_in_both_themes_from_one_file(render, tmp_path, each_browser):
+    browser = each_browser
     (page := tmp_path / "alone.html").write_text(render(standalone=True, spec=SPEC))
     browser.open(page, size=PHONE)
     assert browser.texts("h1") == [HOSTILE]
@@ -55,7 +56,8 @@ def test_only_a_page_with_charts_loads_their_library(render):
         ("<script src='{elsewhere}empty.js'></script>", "outside: {elsewhere}empty.js"),
     ],
 )
-def test_the_browser_notices_a_fault(tmp_path, browser, body, problem):
+def test_the_browser_notices_a_fault(tmp_path, each_browser, body, problem):
+    browser = each_browser
     (tmp_path / "empty.js").touch()
     with served(tmp_path) as elsewhere:
         (page := tmp_path / "page.html").write_text("<!doctype html>" + body.format(elsewhere=elsewhere))

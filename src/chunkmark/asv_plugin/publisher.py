@@ -1,15 +1,22 @@
-"""Making asv's site show dates, both along the axis and in place of commit hashes."""
+"""Making asv's site work offline, and show dates both along the axis and in place of commit hashes."""
 
 import shutil
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from asv.console import log
 from asv.publishing import OutputPublisher
 
+from chunkmark.asv_plugin import libraries
 from chunkmark.asv_plugin.repo import SnapshotRepo
+from chunkmark.errors import ChunkmarkError
 
 _HERE = Path(__file__).parent
+_LACKING = (
+    "asv's site has no copies of jQuery, Flot, Bootstrap and its other libraries, so it works only in a "
+    "browser that can reach the internet. Publish again with a network to add them."
+)
 
 
 class DatedSite(OutputPublisher):
@@ -26,6 +33,14 @@ class DatedSite(OutputPublisher):
         shutil.copyfile(_HERE / "dates.js", site / "dates.js")
         page = (site / "index.html").read_text(encoding="utf-8")
         page = page.replace("</head>", '<script src="dates.js"></script></head>')
+        try:
+            page = libraries.copy_into(site, page)
+        except ChunkmarkError as error:
+            # `chunkmark publish` adds `warn` to the configuration, and stock asv does not.
+            getattr(conf, "warn", log.warning)(f"{_LACKING} The cause: {error}")
+            apology = (site / "error.html").read_text(encoding="utf-8")
+            apology = apology.replace("</body>", f"<p>{_LACKING}</p></body>")
+            (site / "error.html").write_text(apology, encoding="utf-8")
         (site / "index.html").write_text(page, encoding="utf-8")
         template = jinja2.Template((_HERE / "locks.html").read_text(encoding="utf-8"), autoescape=True)
         (site / "locks.html").write_text(template.render(locks=list(repo.locks.values())), encoding="utf-8")

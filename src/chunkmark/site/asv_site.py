@@ -1,6 +1,7 @@
 """Building asv's own site, also for a workspace that has no `asv.conf.json`."""
 
 import sys
+from collections.abc import Callable
 from contextlib import redirect_stdout
 
 from asv import util
@@ -15,7 +16,7 @@ from chunkmark.system import cache
 from chunkmark.workspace import CONFIG, Workspace
 
 
-def build(workspace: Workspace, *, include_own: bool) -> None:
+def build(workspace: Workspace, warn: Callable[[str], None], *, include_own: bool) -> None:
     """asv empties its output folder first, so it builds in a new one, and the last site survives
     a failure.
     """
@@ -28,7 +29,7 @@ def build(workspace: Workspace, *, include_own: bool) -> None:
             ResultsFolder(workspace.results).copy_for_asv(results, include_own=include_own)
             conf = Config.load(str(workspace.suite / CONFIG))
             conf.repo, conf.results_dir = str(workspace.root / "envs"), str(results)
-            conf.html_dir = str(staged)
+            conf.html_dir, conf.warn = str(staged), warn
             Publish.run(conf)
     except util.UserError as error:
         raise ChunkmarkError(str(error)) from None

@@ -39,7 +39,7 @@ def build(workspace: Workspace, warn: Callable[[str], None] = print, *, include_
 def _build(workspace: Workspace, shown: Shown, warn: Callable[[str], None], *, include_own: bool) -> Path:
     with locked(workspace.html):
         if _write_pages(workspace, shown, warn):
-            asv_site.build(workspace, include_own=include_own)
+            asv_site.build(workspace, warn, include_own=include_own)
         else:
             shutil.rmtree(workspace.html / "asv", ignore_errors=True)
         conformance_page.build(workspace)

@@ -1,8 +1,12 @@
 """Installing npm packages into the cache, from the registry that the user's own npm would use."""
 
+import base64
+import hashlib
 import json
 import os
 import re
+import shutil
+from collections.abc import Mapping
 from functools import cache as memoized
 from pathlib import Path
 
@@ -50,11 +54,38 @@ def installed(pinned: str) -> Path:
     return folder
 
 
-def _npm(purpose: str, *arguments: str) -> str:
-    programs_folder = node().parent
+def archives(hashes: Mapping[str, str]) -> dict[str, Path]:
+    """The archive of each `name@version`, which must have its hash, in the form that `npm view` shows.
+
+    Nothing in them is run, so any npm will do. One on the PATH saves installing Node.js.
+    """
+    folder = cache.folder("programs") / "npm-archives"
+    paths = {pinned: folder / f"{pinned.replace('@', '-')}.tgz" for pinned in hashes}
+
+    def lacking() -> list[str]:
+        return [pinned for pinned, path in paths.items() if _hash(path) != hashes[pinned]]
+
+    with cache.in_use(), locked(folder):
+        if wanted := lacking():
+            options = (f"--pack-destination={folder}", "--ignore-scripts", "--fetch-timeout=20000")
+            own = shutil.which("npm")
+            _npm(f"fetch {', '.join(wanted)}", "pack", *options, *wanted, program=own, retries=0)
+            if wrong := lacking():
+                raise ChunkmarkError(f"what npm fetched as {', '.join(wrong)} does not have the pinned hash.")
+    return paths
+
+
+def _hash(path: Path) -> str | None:
+    if not path.exists():
+        return None
+    return f"sha512-{base64.b64encode(hashlib.sha512(path.read_bytes()).digest()).decode()}"
+
+
+def _npm(purpose: str, *arguments: str, program: str | None = None, retries: int = 1) -> str:
+    programs_folder = Path(program or node()).parent
     env = os.environ | {"PATH": f"{programs_folder}{os.pathsep}{os.environ.get('PATH', '')}"}
     downloads = cache.folder("programs") / "npm-downloads"
-    settings = (f"--cache={downloads}", "--loglevel=error", "--no-update-notifier", "--fetch-retries=1")
+    settings = (f"--cache={downloads}", "--loglevel=error", "--no-update-notifier", f"--fetch-retries={retries}")
     done = processes.run([programs_folder / "npm", *arguments, *settings], env=env, cwd=cache.root())
     if done.returncode:
         cause = " ".join(line.removeprefix("npm error") for line in done.stderr.splitlines()[:3])
