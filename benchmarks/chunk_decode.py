@@ -42,7 +42,7 @@ class Decode(Benchmark):
 
 
 class Read(Benchmark):
-    """Read the same chunk through zarr, from a file in the page cache.
+    """Read one large chunk through zarr, from a file in the page cache.
 
     The time beyond that of `Decode` is zarr's own cost: reading the file and copying into the output.
     """

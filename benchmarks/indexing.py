@@ -94,7 +94,7 @@ class Read(Brief):
 
 
 class ShardedRead(Read):
-    """The same reads from a sharded array, which indexes twice: among shards, then within each."""
+    """Read from a sharded array by each kind of selection. It indexes among shards, then within each."""
 
     version = "1"
     params = (("scalar", "strided", "orthogonal", "points-shuffled"),)
@@ -130,7 +130,7 @@ class Write(Brief):
 
 
 class ShardedWrite(Write):
-    """The same writes into a sharded array, where each shard that is touched must be rebuilt."""
+    """Write into a sharded array by each kind of selection. Each shard that is touched must be rebuilt."""
 
     version = "1"
     params = (("aligned", "ragged", "strided"),)

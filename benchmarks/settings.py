@@ -53,7 +53,7 @@ class PipelineRead(_Read):
 
 
 class PipelineWrite(Benchmark):
-    """Write the same array through each codec pipeline. The fastest reader may not be the fastest writer."""
+    """Write a sharded array through each codec pipeline. The fastest to read may not be so to write."""
 
     version = "1"
     params = (PIPELINES,)

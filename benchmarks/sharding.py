@@ -72,7 +72,7 @@ class Read(_Access):
 
 
 class Write(_Access):
-    """Write to the same two arrays: all of an empty one, or part of a full one.
+    """Write all of an empty sharded array, or part of a full one. The arrays are those of `Read`.
 
     A small write has to keep the rest of its shard, which can cost as much as writing all of it. On S3,
     with 4 shards of 10 chunks, the GETs show whether a shard is read even though all of it is replaced.
@@ -99,7 +99,7 @@ class Write(_Access):
 
 
 class FirstWrite(Brief):
-    """Write one element of the array with `thousands` of chunks, while it is empty.
+    """Write one element of an empty sharded array with `thousands` of chunks.
 
     Unlike in `Write`, no chunk has to be kept, so this shows only the cost of the absent chunks.
     """

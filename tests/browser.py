@@ -209,7 +209,9 @@ def chromium(home):
     driver_program = shutil.which("chromedriver")
     if not (program and driver_program):
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop("Chromium or chromedriver is not on the PATH. Debian's packages are chromium and chromium-driver.")
+        stop(
+            "Chromium or chromedriver is not on the PATH. Debian's packages are chromium and chromium-driver."
+        )
     options = webdriver.ChromeOptions()
     options.binary_location = program
     options.enable_bidi = True

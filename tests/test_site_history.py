@@ -87,6 +87,39 @@ def test_the_first_load_is_under_2_mb_and_the_pages_work_under_a_sub_path(html, 
         assert browser.driver.current_url == f"{site}html/machines/reference/index.html#settings"
 
 
+def test_a_point_names_its_culprit_and_leads_to_it_by_click_or_tap(html, each_browser):
+    browser = each_browser
+    point = '.step:nth-child(2) .mark-symbol [aria-label*="{}, s3fs"]'.format
+    browser.open(html / "index.html")
+    browser.pointer().move_to_element(browser.one(point("2026-04"))).perform()
+    (tooltip,) = browser.wait(lambda: browser.texts("#vg-tooltip-element.visible"), "the tooltip")
+    assert "Cause: s3fs 2026.3.0 with fsspec 2026.3.0" in tooltip
+    assert "zarr" not in tooltip
+    with browser.leaving():
+        browser.pointer().click().perform()
+    assert browser.texts("h1") == ["s3fs 2026.3.0"]
+    assert browser.texts(":target h3")[0].startswith("Read every variable of an opened dataset")
+    with browser.leaving():
+        browser.one(':target a[href*="machines/"]').click()
+    assert browser.texts(".cause")[0].startswith("Cause: s3fs 2026.3.0")
+
+    browser.open(html / "index.html", size=PHONE)
+    with browser.leaving():  # a finger that misses a point with no finding
+        browser.tap(browser.one(point("2026-09")), beside=(0, -12))
+    assert re.search(r"Load.time_load-full-s3fs-\w+.html#2026-09$", browser.driver.current_url)
+    browser.tap(browser.one('.mark-symbol [aria-label*="2026-04"]'))
+    browser.wait(lambda: browser.texts(".cause"), "the month's cause")
+    with browser.leaving():
+        browser.one('[data-month="2026-04"] .cause a').click()
+    browser.run("document.querySelectorAll('details').forEach((one) => one.open = true)")
+    assert browser.texts("h1") == ["s3fs 2026.3.0"]
+    assert not browser.scrolls_sideways()
+    with browser.leaving():
+        browser.one('.masthead a[href$="releases/index.html"]').click()
+    assert browser.texts("[aria-current]") == ["Releases"]
+    assert not browser.scrolls_sideways()
+
+
 def test_regressions_that_were_undone_do_not_stand(html, browser):
     browser.open(html / "index.html", "#changes")
     standing = " ".join(browser.texts(".regressions .confirmed"))
@@ -235,13 +268,15 @@ def test_each_panel_of_the_picture_has_its_own_points_and_legend(html):
 def test_every_link_leads_to_a_file_and_those_into_asv_to_a_graph_that_it_has(html):
     asv = json.loads((html / "asv/index.json").read_text())
     graphs = set()
-    for page in [html / "index.html", *html.glob("machines/*/*.html")]:
+    for page in [html / "index.html", *html.glob("machines/*/*.html"), *html.glob("releases/*")]:
         for address in set(
             re.findall(r'<(?:a|link|script)\b[^>]*? (?:href|src)="([^"]*)"', page.read_text())
         ) - {"data:,"}:
             target, fragment = urldefrag(urljoin(page.as_uri(), address.replace("&amp;", "&")))
             assert target.startswith(html.as_uri()), address
             assert (html / unquote(target.removeprefix(f"{html.as_uri()}/"))).is_file(), (page, address)
+            if fragment.startswith("change-"):
+                assert f'id="{fragment}"' in (html / target.removeprefix(f"{html.as_uri()}/")).read_text()
             if target.endswith("asv/index.html") and fragment:
                 name, _, query = fragment.partition("?")
                 benchmark, chosen = asv["benchmarks"][name], parse_qs(query)

@@ -1,4 +1,7 @@
-"""Making asv's site work offline. Its page names libraries on other hosts, and gets copies from npm instead."""
+"""Making asv's site work offline.
+
+Its page names libraries on other hosts, and gets copies from npm instead.
+"""
 
 import re
 import tarfile

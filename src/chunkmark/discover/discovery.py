@@ -15,6 +15,7 @@ from chunkmark.discover.sampler import Sampler, major
 from chunkmark.model.finding import is_commit
 from chunkmark.model.lock import Lock
 from chunkmark.results.discoveries import Change, Discovery
+from chunkmark.stacks import dates
 
 _COST_PAIRS = 3
 _LEAST_CPU_FACTOR = 1.3
@@ -58,6 +59,7 @@ def discover(
         probes=len(probes),
         seed=settings.seed,
         generator=GENERATOR,
+        found=dates.today(),
         layers=list(settings.layers),
         compared=clusters.compared,
         unexamined=len(clusters.unexamined),

@@ -185,8 +185,13 @@ class Finding(BaseModel):
         return bool(self.source or self.network.url) or self.names_own_stack
 
     @property
+    def stacks(self) -> list[str]:
+        """The names of the two stacks that `check` compares, which differ only in the culprits."""
+        return self._words[2:4]
+
+    @property
     def names_own_stack(self) -> bool:
-        return not all(map(is_public_stack, (self.before, self.after, *self._words[2:4])))
+        return not all(map(is_public_stack, (self.before, self.after, *self.stacks)))
 
     @property
     def extras(self) -> list[str]:

@@ -65,6 +65,7 @@ class Discovery(BaseModel):
     probes: int
     seed: int
     generator: int = 1  # the version of the rules that turn a seed into probes
+    found: date | None = None  # the day of the run; early records have none
     layers: list[str]
     compared: int  # the probes that ran in both stacks, or that failed only in the later one
     unexamined: int  # hits in counts that were left when the limit on changes was reached

@@ -1,19 +1,30 @@
 """Where each page lies under html/. An address depends on names alone, so a shared link keeps working."""
 
 import hashlib
+import json
 import re
 import shlex
 from collections.abc import Sequence
+from datetime import date
 from urllib.parse import quote, urlencode
 
+from packaging.version import Version
+
+from chunkmark.model.finding import Finding, PackageChange
 from chunkmark.model.lock import DEFAULT_PYTHON
+from chunkmark.model.metrics import Metric
 from chunkmark.model.network import DEFAULT_NETWORK, PLAIN
 from chunkmark.model.workload import Workload
+from chunkmark.site import words
 from chunkmark.site.curves import History
 
 MACHINES = "machines"
 CSV = "results.csv"
 STACKS = "stacks.html"
+FEED = "feed.xml"
+RELEASES = "releases"
+RELEASE_INDEX = f"{RELEASES}/index.html"
+NO_RELEASE = f"{RELEASES}/other.html"
 
 
 def _file_name(text: str) -> str:
@@ -43,6 +54,42 @@ def folder(history: History) -> str:
 def workload_page(label: str) -> str:
     """The file name of a workload's page, within its history's folder."""
     return f"{_file_name(label)}.html"
+
+
+def workload_month(label: str, day: date | None, metric: Metric = "time") -> str:
+    """A workload's page, opened at a month and a metric."""
+    fragment = (words.month(day) if day else "") + ("" if metric == "time" else f"?metric={metric}")
+    return workload_page(label) + (fragment and f"#{fragment}")
+
+
+def release_page(package: str, version: Version) -> str:
+    """As in releases/zarr-3.0.0.html."""
+    text = f"{package}-{version}"
+    return f"{RELEASES}/{text if re.fullmatch(r'[a-z0-9][a-z0-9_.-]*', text) else _file_name(text)}.html"
+
+
+def blamed_releases(culprits: Sequence[PackageChange]) -> list[tuple[str, Version]]:
+    """The releases whose pages show a change. What a commit or a step back did is no release's doing."""
+    if any(one.is_commit or one.is_downgrade for one in culprits):
+        return []
+    return [(one.package, one.release) for one in culprits if one.release]
+
+
+def finding_key(found: Finding) -> str:
+    """A text that stays the same when the change is measured again, on any day or machine."""
+    culprits = sorted(f"{one.package} {one.after} {one.is_downgrade}" for one in found.culprits)
+    parts = [found.workload, found.metric, found.source, found.network.variables, found.verdict, culprits]
+    return json.dumps(parts, sort_keys=True)
+
+
+def anchor(key: str) -> str:
+    return f"change-{hashlib.sha1(key.encode()).hexdigest()[:10]}"
+
+
+def finding(found: Finding) -> str:
+    """A finding's place on the page of its first culprit."""
+    blamed = blamed_releases(found.culprits)
+    return f"{release_page(*blamed[0]) if blamed else NO_RELEASE}#{anchor(finding_key(found))}"
 
 
 def in_asv(workload: Workload, history: History, histories: Sequence[History]) -> str:

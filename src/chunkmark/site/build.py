@@ -1,4 +1,4 @@
-"""Publishing the dashboard, its picture, asv's site and the conformance page."""
+"""Publishing the dashboard, its picture, the pages of releases, asv's site and the conformance page."""
 
 import shutil
 from collections.abc import Callable, Sequence
@@ -13,6 +13,7 @@ from chunkmark.results import export
 from chunkmark.site import addresses, asv_site, charts, headline, selection, table, words
 from chunkmark.site.curves import History
 from chunkmark.site.machine_pages import MachinePages
+from chunkmark.site.release_pages.pages import ReleasePages
 from chunkmark.site.selection import Shown, ShownHistory
 from chunkmark.site.sources import BenchmarkSources
 from chunkmark.site.staging import replacing
@@ -72,6 +73,8 @@ def _write_pages(workspace: Workspace, shown: Shown, warn: Callable[[str], None]
             for name, text in machine.files():
                 with naming(folder / name):
                     (folder / name).write_text(text, encoding="utf-8")
+    changes = {history: machine.changes for history, machine in machines.items()}
+    _write_releases(html, ReleasePages(shown, changes, sources))
     for asset in (files("chunkmark.site") / "assets").iterdir():
         if not asset.name.startswith("."):
             write_whole(html / "assets" / asset.name, asset.read_text(encoding="utf-8"))
@@ -92,6 +95,17 @@ def _write_pages(workspace: Workspace, shown: Shown, warn: Callable[[str], None]
     write_whole(html / "index.html", front)
     _draw_picture(html / "curve.svg", shown.histories, warn)
     return histories
+
+
+def _write_releases(html: Path, releases: ReleasePages) -> None:
+    with replacing(html / addresses.RELEASES) as staged:
+        for address, text in releases.files():
+            with naming(path := staged / Path(address).name):
+                path.write_text(text, encoding="utf-8")
+    if releases.feed:
+        write_whole(html / addresses.FEED, releases.feed)
+    else:
+        (html / addresses.FEED).unlink(missing_ok=True)
 
 
 def _draw_picture(path: Path, histories: Sequence[ShownHistory], warn: Callable[[str], None]) -> None:

@@ -4,18 +4,21 @@ They are plain dictionaries because a site has hundreds, and Altair takes a thir
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date, timedelta
 from typing import Any
 
-from chunkmark.results.timings import StoredResult
-from chunkmark.site import curves, words
+from chunkmark.model.metrics import Metric
+from chunkmark.site import addresses, curves, words
 from chunkmark.site.curves import History, WorkloadCurve
 from chunkmark.site.fastest import FastestCurve
 from chunkmark.site.headline import Panel
+from chunkmark.site.point_causes import PointCause, PointCauses
 from chunkmark.site.releases import Releases
 
 ChartSpec = dict[str, Any]
+# For the point of a curve and a day: its causes, and where a click on it leads.
+_Notes = Callable[[WorkloadCurve, date], tuple[Sequence[PointCause], str | None]]
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and a shape for those who see none.
 _BLUE, _GREY = "#1f83c4", "#8a919a"  # of middle brightness, so that they show in both themes
@@ -36,29 +39,27 @@ _LABELS = {
     "seconds": "datum.value ? replace(format(datum.value, '~s'), /([a-zµ]?)$/, ' $1s') : '0'",
     "bytes": "datum.value ? replace(format(datum.value, '~s'), /([a-zA-Z]?)$/, ' $1B') : '0'",
 }
+_TOOLTIP = {"tooltip": {"field": "result"}}
 _MARGIN = timedelta(days=15)
 _WIDE_RANGE = 20  # a workload's own chart starts at 0, unless its values span such a factor
 
 
-def _point(result: StoredResult, name: str, releases: Releases) -> ChartSpec:
+def _point(curve: WorkloadCurve, day: date, name: str, notes: _Notes) -> ChartSpec:
+    result, (causes, link) = curve.results[day], notes(curve, day)
     absent = "no value" if result.status == "skipped" else result.status
     text = absent if result.value is None else words.value(result.value, result.workload.unit)
-    zarr = releases.pinned(result.date, "zarr") or "unknown"
+    if isinstance(curve, FastestCurve) and day in curve.winners:
+        text += f", with {curve.winners[day].params['settings']}"
+    sentences = [f"{words.month(day)}{name and ', '}{name}: {text}."]
+    sentences += [f"Cause: {cause.text}" if cause.address else cause.text for cause in causes]
     return {
-        "date": result.date.isoformat(),
+        "date": day.isoformat(),
         "series": name,
-        "result": text,
-        "snapshot": f"{words.month(result.date)}, zarr {zarr}",
-        "address": f"#{words.month(result.date)}",
+        "result": " ".join(sentences),
+        "address": f"#{words.month(day)}",
+        **({"link": link} if link else {}),
+        **({"is_confirmed": True} if any(cause.address for cause in causes) else {}),
     }
-
-
-def _winner(curve: WorkloadCurve, day: date) -> ChartSpec:
-    """The result of a tuned line's point, with the settings that gave it."""
-    if not isinstance(curve, FastestCurve):
-        return {}
-    time = words.value(curve.points[day], curve.workload.unit)
-    return {"result": f"{time}, with {curve.winners[day].params['settings']}"}
 
 
 def _x(days: Sequence[date]) -> ChartSpec:
@@ -90,18 +91,22 @@ def _y(bounds: Sequence[float], unit: str, *, is_log: bool) -> ChartSpec:
 
 
 def _chart(
-    series: Mapping[str, WorkloadCurve], days: Sequence[date], releases: Releases, *, is_log: bool
+    series: Mapping[str, WorkloadCurve],
+    days: Sequence[date],
+    releases: Releases,
+    notes: _Notes,
+    *,
+    is_log: bool,
 ) -> ChartSpec:
     points: list[ChartSpec] = [
-        _point(result, name, releases)
+        _point(curve, result.date, name, notes)
         | {"line": number, "value": result.value, "low": result.low, "high": result.high}
-        | _winner(curve, result.date)
         for name, curve in series.items()
         for number, line in enumerate(curves.lines(curve.results.values()))
         for result in line
     ]
     failed = [
-        _point(result, name, releases)
+        _point(curve, result.date, name, notes)
         for name, curve in series.items()
         for result in curve.results.values()
         if result.status == "failed"
@@ -114,9 +119,7 @@ def _chart(
     line = {"y": y, "color": by_series | {"scale": {"domain": list(series), "range": colours}}}
     line["detail"] = {"field": "line"}
     dashes = {"condition": {"test": "indexof(datum.series, 'floor') == 0", "value": [4, 3]}, "value": [1, 0]}
-    tooltip = {
-        "tooltip": [{"field": name} for name in ("snapshot", *["series"] * (len(series) > 1), "result")]
-    }
+    sizes = {"condition": {"test": "datum.is_confirmed", "value": 110}, "value": 30}
     layers: list[ChartSpec] = [
         {
             "mark": {"type": "area", "opacity": 0.2},
@@ -124,15 +127,15 @@ def _chart(
         },
         {"mark": {"type": "line", "strokeWidth": 1.6}, "encoding": line | {"strokeDash": dashes}},
         {
-            "mark": {"type": "point", "filled": True, "size": 30, "opacity": 1},
+            "mark": {"type": "point", "filled": True, "opacity": 1},
             "encoding": line
-            | tooltip
-            | {"shape": by_series | {"scale": {"domain": list(series), "range": shapes}}},
+            | _TOOLTIP
+            | {"size": sizes, "shape": by_series | {"scale": {"domain": list(series), "range": shapes}}},
         },
     ]
     if failed:
         cross = {"type": "text", "text": "\N{MULTIPLICATION SIGN}", "fontSize": 18, "y": "height", "dy": -9}
-        layers.append({"data": {"values": failed}, "mark": cross, "encoding": tooltip})
+        layers.append({"data": {"values": failed}, "mark": cross, "encoding": _TOOLTIP})
     if majors := releases.majors(days):
         marks = {"data": {"values": [{"date": str(day), "text": text} for day, text in majors.items()]}}
         side = {"expr": "indexof(datum.text, 'zarr') == 0 ? 'left' : 'right'"}  # avoids overlaps
@@ -142,30 +145,53 @@ def _chart(
     return {"data": {"values": points}, "encoding": {"x": _x(days)}, "layer": layers, "width": "container"}
 
 
-def panel_chart(panel: Panel, releases: Releases) -> ChartSpec:
+def _panel_chart(panel: Panel, releases: Releases, notes: _Notes) -> ChartSpec:
     days = sorted({day for curve in panel.series.values() for day in curve.results})
-    return _chart(panel.series, days, releases, is_log=True) | {"height": 230}
+    return _chart(panel.series, days, releases, notes, is_log=True) | {"height": 230}
 
 
-def workload_chart(curve: WorkloadCurve, releases: Releases) -> ChartSpec | None:
+def panel_chart(
+    panel: Panel, root: str, folder: str, *, releases: Releases, causes: PointCauses
+) -> ChartSpec:
+    """Each point's `link` leads to its one confirmed cause, or else to its month on its workload's page.
+
+    `root` and `folder` are the relative paths to html/ and to the history's folder.
+    """
+
+    def notes(curve: WorkloadCurve, day: date) -> tuple[Sequence[PointCause], str]:
+        workload = (
+            curve.winners.get(day, curve.workload) if isinstance(curve, FastestCurve) else curve.workload
+        )
+        found = causes.at(workload.label, day)
+        if len(found) == 1 and found[0].address:
+            return found, root + found[0].address
+        return found, folder + addresses.workload_month(workload.label, day)
+
+    return _panel_chart(panel, releases, notes)
+
+
+def workload_chart(
+    curve: WorkloadCurve, metric: Metric, *, releases: Releases, causes: PointCauses
+) -> ChartSpec | None:
     """A workload's chart, or None if it has no value. The parameter `picked` highlights a clicked month."""
     if not curve.points:
         return None
+
+    def notes(curve: WorkloadCurve, day: date) -> tuple[Sequence[PointCause], None]:
+        return causes.at(curve.workload.label, day, metric), None
+
     is_log = max(curve.points.values()) > _WIDE_RANGE * min(curve.points.values())
-    spec = _chart({"": curve}, list(curve.results), releases, is_log=is_log)
+    spec = _chart({"": curve}, list(curve.results), releases, notes, is_log=is_log)
     picked = {"condition": {"test": "datum.address == picked", "value": 0.25}, "value": 0}
     months = {
-        "data": {"values": [_point(result, "", releases) for result in curve.results.values()]},
+        "data": {"values": [_point(curve, day, "", notes) for day in curve.results]},
         "mark": {
             "type": "rule",
             "color": _GREY,
             "cursor": "pointer",
             "strokeWidth": {"expr": f"min(24, width / {len(curve.results)})"},
         },
-        "encoding": {
-            "opacity": picked,
-            "tooltip": [{"field": "snapshot"}, {"field": "result"}],
-        },
+        "encoding": {"opacity": picked} | _TOOLTIP,
     }
     return spec | {
         "layer": [*spec["layer"], months],
@@ -178,7 +204,7 @@ def picture(history: History, panels: Sequence[Panel], releases: Releases) -> Ch
     """The panels as one figure with legends, whose subtitle names the machine and network."""
     charts = []
     for panel in panels:
-        chart = panel_chart(panel, releases)
+        chart = _panel_chart(panel, releases, lambda curve, day: ((), None))
         legend = {"orient": "bottom", "symbolOpacity": 1, "symbolStrokeWidth": 1.6, "labelFontSize": 12}
         for layer in chart["layer"]:
             for channel in layer.get("encoding", {}).keys() & {"color", "shape"}:

@@ -19,6 +19,7 @@ from chunkmark.site import (
 )
 from chunkmark.site.curves import COUNT_THRESHOLD, THRESHOLD, History, WorkloadCurve
 from chunkmark.site.dating import DatedFinding
+from chunkmark.site.point_causes import PointCauses
 from chunkmark.site.releases import Releases
 from chunkmark.site.sources import BenchmarkSources
 
@@ -38,7 +39,8 @@ class MachinePages:
         self._history = history
         self._releases = releases
         self._sources = {label: sources.of(curve.workload) for label, curve in history.curves.items()}
-        self._changes = changes.of_history(history, histories, findings, releases)
+        self.changes = changes.of_history(history, histories, findings, releases)
+        self._causes = PointCauses(history, self.changes)
         self._render = partial(
             pages.render,
             "chunkmark.site",
@@ -69,19 +71,19 @@ class MachinePages:
 
     @cached_property
     def _facts(self) -> dict[str, Any]:
-        of_time = [change for change in self._changes if change.metric == "time"]
-        here = [change for change in self._changes if not change.is_elsewhere]
+        of_time = [change for change in self.changes if change.metric == "time"]
+        here = [change for change in self.changes if not change.is_elsewhere]
         return {
             "sizes": headline.steps(self._history),
             "own_panels": headline.own_panels(self._history),
             "headline": headline,
-            "panel_chart": partial(charts.panel_chart, releases=self._releases),
+            "panel_chart": partial(charts.panel_chart, releases=self._releases, causes=self._causes),
             "styles": charts.STYLES,
             "losses": change_groups.StandingChanges.of(of_time, is_worse=True),
             "gains": change_groups.StandingChanges.of(of_time, is_worse=False),
             "past": [change for change in here if change.metric == "time" and not change.stands],
             "of_other_metrics": [change for change in here if change.metric != "time"],
-            "elsewhere": [change for change in self._changes if change.is_elsewhere],
+            "elsewhere": [change for change in self.changes if change.is_elsewhere],
             "failures": change_groups.failures(self._history),
             "answers": advice.answers(self._history),
             "shades": table.SHADES,
@@ -89,7 +91,7 @@ class MachinePages:
         }
 
     def _workload(self, curve: WorkloadCurve) -> str:
-        own_changes = [change for change in self._changes if change.label == curve.workload.label]
+        own_changes = [change for change in self.changes if change.label == curve.workload.label]
         shown = {*metric_curves.recorded(curve), *(change.metric for change in own_changes)}
         return self._render(
             "front/workload.html",
@@ -98,7 +100,8 @@ class MachinePages:
             views="index.html",
             curve=curve,
             metrics={metric: metric_curves.curve_of(curve, metric) for metric in METRICS if metric in shown},
-            workload_chart=partial(charts.workload_chart, releases=self._releases),
+            workload_chart=partial(charts.workload_chart, releases=self._releases, causes=self._causes),
+            causes=self._causes,
             changes=own_changes,
             message=table.message,
         )

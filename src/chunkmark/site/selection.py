@@ -7,7 +7,8 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from chunkmark.model.finding import Finding, is_public_stack
-from chunkmark.results import extra_locks, findings
+from chunkmark.model.workload import workloads_of
+from chunkmark.results import discoveries, extra_locks, findings, records
 from chunkmark.results.timings import ResultsFolder, StoredResult
 from chunkmark.site import curves, dating
 from chunkmark.site.curves import History
@@ -38,6 +39,16 @@ class Shown:
         self.results = [result for result in on_snapshots if self._may_show(result)]
         self.stack_results = [result for result in on_stacks if self._may_show(result)]
         self._benchmarks = self._folder.benchmarks()
+        self.workloads = {workload.label: workload for workload in workloads_of(self._benchmarks.values())}
+        self.conformance = {
+            part: records.newest(records.read(records.folder(workspace), part))
+            for part in ("releases", "months")
+        }
+        self.discoveries = [
+            found
+            for found in discoveries.read(workspace.results)
+            if include_own or (is_public_stack(found.before) and is_public_stack(found.after))
+        ]
         self._findings = findings.read(workspace.findings)
         self._shared = findings.read_shared(workspace.findings)
         locked = {lock.identity for lock in self.releases.locks.values()}

@@ -85,7 +85,12 @@ def _npm(purpose: str, *arguments: str, program: str | None = None, retries: int
     programs_folder = Path(program or node()).parent
     env = os.environ | {"PATH": f"{programs_folder}{os.pathsep}{os.environ.get('PATH', '')}"}
     downloads = cache.folder("programs") / "npm-downloads"
-    settings = (f"--cache={downloads}", "--loglevel=error", "--no-update-notifier", f"--fetch-retries={retries}")
+    settings = (
+        f"--cache={downloads}",
+        "--loglevel=error",
+        "--no-update-notifier",
+        f"--fetch-retries={retries}",
+    )
     done = processes.run([programs_folder / "npm", *arguments, *settings], env=env, cwd=cache.root())
     if done.returncode:
         cause = " ".join(line.removeprefix("npm error") for line in done.stderr.splitlines()[:3])

@@ -1,5 +1,5 @@
 // Draws Vega-Lite specifications in the page's colours, and again when the reader's theme changes.
-// A chart's element gets the class "drawn" once it is complete.
+// A chart's element gets the class "drawn" once it is complete. A point whose datum has a `link` leads there.
 const Charts = (() => {
   "use strict";
   const shown = new Map();
@@ -61,6 +61,30 @@ const Charts = (() => {
     for (const { result } of shown.values()) listener(result.view);
   }
 
+  // Points are smaller than a finger, so the nearest one counts if it lies within this many pixels.
+  const REACH = 20;
+
+  function linkAt({ target, clientX, clientY }) {
+    let [link, least] = [undefined, REACH];
+    for (const mark of target.closest?.(".chart")?.querySelectorAll(".mark-symbol path, .mark-text text") ?? []) {
+      const own = mark.__data__?.datum?.link; // Vega keeps a mark's item on its element
+      if (!own) continue;
+      if (mark === target) return own; // the point whose tooltip is shown
+      const box = mark.getBoundingClientRect();
+      const distance = Math.hypot(box.x + box.width / 2 - clientX, box.y + box.height / 2 - clientY);
+      if (distance < least) [link, least] = [own, distance];
+    }
+    return link;
+  }
+
+  addEventListener("click", (event) => {
+    const link = linkAt(event);
+    if (link) event.ctrlKey || event.metaKey ? open(link) : location.assign(link);
+  });
+  addEventListener("mousemove", (event) => {
+    const drawing = event.target.closest?.(".chart svg");
+    if (drawing) drawing.style.cursor = linkAt(event) ? "pointer" : "";
+  });
   dark.addEventListener("change", () => {
     forgetRemoved();
     for (const [element, { spec }] of shown) draw(element, spec);

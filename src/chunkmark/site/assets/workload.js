@@ -34,7 +34,11 @@
 
   function watch(view) {
     views.set(view.container().closest(".chart"), view);
-    view.addEventListener("click", (event, item) => item?.datum?.address && pick(item.datum.address.slice(1)));
+    view.addEventListener("click", (event, item) => {
+      if (!item?.datum?.address) return;
+      pick(item.datum.address.slice(1));
+      document.querySelector(".detail .card").scrollIntoView({ block: "nearest" }); // a phone has it below the chart
+    });
     mark(view);
   }
 

@@ -1,0 +1,123 @@
+"""The entries of the findings that `blame` and the nightly have stored."""
+
+import shlex
+from collections.abc import Mapping
+from functools import partial
+
+from chunkmark.explain import reproducers
+from chunkmark.model.finding import Finding
+from chunkmark.model.metrics import Metric
+from chunkmark.model.workload import Workload
+from chunkmark.site import addresses, words
+from chunkmark.site.changes import Change
+from chunkmark.site.curves import History
+from chunkmark.site.release_pages import scripts
+from chunkmark.site.release_pages.entry import Entry, Standing, cause, named, releases_of
+from chunkmark.site.releases import Releases
+from chunkmark.site.sources import BenchmarkSources
+
+_ONLY_TO_COMPARE = ("--metric", "--threshold")
+
+
+def entries(
+    changes: Mapping[History, list[Change]],
+    workloads: Mapping[str, Workload],
+    sources: BenchmarkSources,
+    releases: Releases,
+) -> list[Entry]:
+    """One for each finding, largest first. Of the histories that list it, one that judged it is preferred."""
+    listed = [(change, history) for history, some in changes.items() for change in some]
+    listed.sort(key=lambda pair: (pair[0].latest is None, pair[0].label not in pair[1].curves))
+    chosen: dict[str, tuple[Change, Finding, History]] = {}
+    for change, history in listed:
+        if change.finding:
+            chosen.setdefault(addresses.finding_key(change.finding), (change, change.finding, history))
+    return [
+        _entry(change, finding, history, workloads.get(change.label), sources, releases)
+        for change, finding, history in sorted(chosen.values(), key=lambda one: -abs(one[0].shift))
+    ]
+
+
+def _entry(
+    change: Change,
+    finding: Finding,
+    history: History,
+    workload: Workload | None,
+    sources: BenchmarkSources,
+    releases: Releases,
+) -> Entry:
+    values = " \N{RIGHTWARDS ARROW} ".join(words.value(value, finding.unit) for value in finding.values)
+    facts = [cause(finding.culprits), f"{values}.", words.evidence(finding)]
+    if finding.uses_server or (workload and reproducers.store_of(workload) in ("s3fs", "obstore")):
+        facts.append(f"{words.network(finding.network)}.")
+    if finding.counts:
+        facts.append(f"It came with {', '.join(words.counts(finding))}.")
+    if finding.remedy:
+        facts.append(f"Remedy, as of {finding.found}: {finding.remedy.text}")
+    link = script = None
+    if change.label in history.curves:
+        page = addresses.workload_month(change.label, change.day, change.metric)
+        link = f"{addresses.folder(history)}/{page}", change.label
+    if workload and not finding.source and len(finding.stacks) == 2:
+        write = partial(reproducers.script, workload)
+        script = scripts.script(write, finding.stacks, finding.culprits, releases)
+    return Entry(
+        key=addresses.finding_key(finding),
+        kind=finding.verdict,
+        found_by="catalogue",
+        title=(workload and sources.of(workload).summary) or finding.workload,
+        conditions=", ".join(f"{name}: {value}" for name, value in finding.params.items()),
+        size=words.change(*finding.values, finding.unit, _worded_as(finding), is_sure=True),
+        facts=facts,
+        standing=standing(change, finding),
+        releases=releases_of(finding.culprits),
+        origin=named(finding.culprits),
+        command=finding.command,
+        day=finding.found,
+        script=script,
+        explanation=finding.explanation,
+        explain_command=explain_command(finding),
+        link=link,
+    )
+
+
+def _worded_as(finding: Finding) -> Metric:
+    """Without the name `track_resize_peak` beside it, "47x larger" would not say that memory is meant."""
+    is_peak = finding.metric == "time" and finding.unit == "bytes" and "peak" in finding.benchmark.lower()
+    return "memory" if is_peak else finding.metric
+
+
+def standing(change: Change, finding: Finding) -> Standing:
+    """A change is said to stand only if something later was measured, and still showed it."""
+    by, remedy = change.undone_by, finding.remedy
+    if by and by.finding:
+        return Standing("undone", f"Undone by {named(by.package_changes)}.")
+    if remedy and remedy.undone_in:
+        return Standing("undone", f"Undone in release {remedy.undone_in}.")
+    if by and by.day:
+        return Standing("undone", f"Undone in the curve by {words.month(by.day)}.")
+    if not change.stands and change.is_commit:
+        return Standing("unknown", "A release has come since this commit: see the curve.")
+    if not change.stands:
+        return Standing("undone", "The curve is back at its earlier level.")
+    if change.latest and change.latest[0] != change.day:
+        day, before, now = change.latest
+        size = words.change(before, now, change.unit, _worded_as(finding))
+        text = f"With all that came later, the curve shows {size} in {words.month(day)}."
+        is_still_there = words.tone(before, now, change.unit) == finding.verdict
+        return Standing("stands" if is_still_there else "unknown", text)
+    if remedy and remedy.newest_tried:
+        return Standing("stands", f"Release {remedy.newest_tried} still had it on {finding.found}.")
+    return Standing("unknown", "Not checked in any later snapshot.")
+
+
+def explain_command(finding: Finding) -> str:
+    """The finding's `compare` command, as one of `explain`. Empty if it is no such command."""
+    if len(finding.stacks) != 2:
+        return ""
+    arguments = shlex.split(finding.command)[2:]
+    for option in _ONLY_TO_COMPARE:
+        if option in arguments:
+            at = arguments.index(option)
+            del arguments[at : at + 2]
+    return shlex.join(["chunkmark", "explain", *arguments])
