@@ -4,12 +4,16 @@ By default glibc moves its thresholds with a process's history, and returns free
 not according to what happens to lie at the top of the heap. The same 17 MB read then takes 14 ms in one
 process and 26 ms in another, which would show as steps between snapshots. So blocks of up to 32 MB, the
 most that glibc's own threshold ever reaches, are always reused; larger ones are fresh from the kernel.
+
+glibc also gives each thread a heap of its own. zarr 3 hands a read to any idle thread of a pool, so the first
+dozen or so reads in a process would keep meeting fresh heaps, and whichever workload came first would take up
+to twice as long as the same work later. So all threads share one heap.
 """
 
 import ctypes
 import platform
 
-_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -2, -3, -8
 
 
 def steady() -> None:
@@ -17,7 +21,8 @@ def steady() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         mallopt(_M_TRIM_THRESHOLD, 1 << 30)
-        mallopt(_M_TOP_PAD, 64 << 20)  # or the threads' heaps, of this size, are dropped when empty
+        mallopt(_M_TOP_PAD, 64 << 20)
+        mallopt(_M_ARENA_MAX, 1)
 
 
 def make_room(megabytes: int) -> None:
