@@ -7,7 +7,7 @@ import sys
 import time
 from typing import Any
 
-from chunkmark_guest import asv_benchmarks, loop, proxy
+from chunkmark_guest import asv_benchmarks, loop, proxy, reference
 from chunkmark_guest.loop import Message, RestartNeeded
 
 _PR_SET_PTRACER = 0x59616D61
@@ -53,15 +53,20 @@ class Requests:
         asv_benchmarks.import_module(root, module)
         return {}
 
-    def measure(self, workload: Message, attributes: Message, core: int | None) -> Message:
+    def measure(
+        self, workload: Message, attributes: Message, core: int | None, with_reference: bool = False
+    ) -> Message:
         benchmark = self._choose(workload)
         before = proxy.requests_so_far()
         if core is not None:
             _move_to(core)
+        opening = reference.seconds() if with_reference else None
         answer = asv_benchmarks.run(benchmark, attributes)
+        reference_seconds = opening and (opening + reference.seconds()) / 2
         has_requests = proxy.requests_so_far() != before or asv_benchmarks.cache_used_server(benchmark)
         uses_server = None if before is None else has_requests
-        return answer | {"samples": [sample | {"uses_server": uses_server} for sample in answer["samples"]]}
+        of_round = {"uses_server": uses_server, "reference_seconds": reference_seconds}
+        return answer | {"samples": [sample | of_round for sample in answer["samples"]]}
 
     def allow_profiler(self, workload: Message) -> Message:
         """Let the host's other children attach. Linux would otherwise allow only our ancestors to."""

@@ -7,7 +7,7 @@ import click
 
 from chunkmark.cli import options, terminal
 from chunkmark.cli.table import table
-from chunkmark.errors import ChunkmarkError, StoppedError
+from chunkmark.errors import ChunkmarkError, InputError, StoppedError
 from chunkmark.history import notes, prepare
 from chunkmark.history.run import Run, RunRequest
 from chunkmark.model.metrics import METRICS, USUAL_COUNTS, Metric
@@ -29,6 +29,12 @@ from chunkmark.workspace import Workspace
 @click.option("--rounds", type=click.IntRange(1, 100), help="Rounds of each timing, in place of its own.")
 @click.option("--samples", type=click.IntRange(1, 1000), help="Samples a round, in place of its own.")
 @click.option(
+    "--spare-rounds",
+    type=click.IntRange(0, 100),
+    default=0,
+    help="Up to so many more rounds for a timing during which the machine was slow.",
+)
+@click.option(
     "--metric",
     "metrics",
     type=click.Choice(list(METRICS), case_sensitive=False),
@@ -45,6 +51,7 @@ def run(
     force: bool,
     rounds: int | None,
     samples: int | None,
+    spare_rounds: int,
     metrics: tuple[Metric, ...],
     no_counts: bool,
     **given: Any,
@@ -56,6 +63,8 @@ def run(
     with extra packages go to results-own/.
     """
     network, selection = options.network(**given), options.selection(**given)
+    if spare_rounds and network.url:
+        raise InputError("--spare-rounds would make the cost in your bucket unknown: use --rounds instead.")
     machine_name = machine.default_name() if machine_name is None else machine.checked_name(machine_name)
     wanted = {*metrics, *(() if no_counts else USUAL_COUNTS)}
     counts = [metric for metric, described in METRICS.items() if described.is_count and metric in wanted]
@@ -81,7 +90,17 @@ def run(
         prepare.keep_snapshots(target, locks)
         sources = {task.workload.label: task.source for task in tasks}
         request = RunRequest(
-            locks, workloads, machine_name, network, force, rounds, samples, counts, extras, sources
+            locks,
+            workloads,
+            machine_name,
+            network,
+            force,
+            rounds,
+            samples,
+            counts,
+            extras,
+            sources,
+            spare_rounds,
         )
         this_run = Run(target, request, display, context)
         try:

@@ -1,5 +1,6 @@
 """What the table at the end of a run does not show, and its user should know."""
 
+import statistics
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
@@ -7,10 +8,16 @@ from chunkmark.model.metrics import METRICS, Metric
 from chunkmark.results.timings import StoredResult
 
 _MOST_REASONS = 5
+_NOTABLY_SLOW = 1.25
 
 
 def on_results(results: Sequence[StoredResult], counts: Collection[Metric]) -> list[str]:
-    return [*_split_curves(results), *_nans(results), *_missing_counts(results, counts)]
+    return [
+        *_split_curves(results),
+        *_slow_results(results),
+        *_nans(results),
+        *_missing_counts(results, counts),
+    ]
 
 
 def _split_curves(results: Sequence[StoredResult]) -> Iterator[str]:
@@ -22,6 +29,26 @@ def _split_curves(results: Sequence[StoredResult]) -> Iterator[str]:
         yield (
             f"{split} of these workloads span several runs, which the front page draws apart; "
             "--force measures them in one."
+        )
+
+
+def _slow_results(results: Sequence[StoredResult]) -> Iterator[str]:
+    """The timings beside which the reference task took longer than in the rest of their curve."""
+    curves = defaultdict(list)
+    for result in results:
+        if result.details and (seconds := result.details.reference_seconds):
+            curves[result.workload.label, result.python].append((seconds, result))
+    slow = [
+        (factor, result)
+        for curve in curves.values()
+        for seconds, result in curve
+        if (factor := seconds / statistics.median_low(one for one, _ in curve)) >= _NOTABLY_SLOW
+    ]
+    if slow:
+        factor, worst = max(slow, key=lambda pair: pair[0])
+        yield (
+            f"the machine was slow during {len(slow)} of these timings, by up to {factor:.1f}x for "
+            f"{worst.workload.label} in {worst.stack}; --force --spare-rounds 2 measures them again."
         )
 
 

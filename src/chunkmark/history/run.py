@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Protocol
 
 from chunkmark.errors import InputError
+from chunkmark.history import slow_rounds
 from chunkmark.history.journal import Journal, Key
 from chunkmark.model.conditions import Conditions
 from chunkmark.model.lock import Lock
@@ -44,6 +45,7 @@ class RunRequest:
     counts: Sequence[Metric] = ()  # to take of each timed workload, after all the timings
     extras: tuple[str, ...] = ()  # the requirements that were added to every stack
     sources: Mapping[str, Source] = field(default_factory=dict)  # by a workload's label; else the catalogue
+    spare_rounds: int = 0  # how many more rounds a timing may get, to replace those on a slow machine
 
     def rounds_of(self, workload: Workload) -> int:
         own = workload.benchmark.get("rounds")  # only timings have it
@@ -162,7 +164,7 @@ class Run:
         with self._held:
             self._find_local_workloads()
             self._plan()
-            built = self._build(filter(self._has_rounds_left, self._request.locks))
+            built = self._build(filter(self._may_be_measured, self._request.locks))
             if self._request.network.url:
                 self._say_cost(built)
             if built:
@@ -200,7 +202,11 @@ class Run:
 
     def outcome(self, lock: Lock, workload: Workload) -> Outcome:
         """What this run measured, with all its rounds pooled."""
-        return combine(self._journal.rounds[lock.identity, workload.label])
+        return combine(self._kept_rounds(lock, workload))
+
+    def _kept_rounds(self, lock: Lock, workload: Workload) -> Sequence[Outcome]:
+        done = self._journal.rounds[lock.identity, workload.label]
+        return slow_rounds.kept(done, self._request.rounds_of(workload))
 
     def _describe(self, key: Key) -> str:
         """Text that changes whenever the recorded result does. It is empty if there is none."""
@@ -257,10 +263,23 @@ class Run:
 
     def _rounds_left(self, lock: Lock, workload: Workload) -> int:
         done = self._journal.rounds[lock.identity, workload.label]
-        return 0 if done and done[-1].status != "ok" else self._request.rounds_of(workload) - len(done)
+        return (
+            0 if done and done[-1].status != "ok" else max(self._request.rounds_of(workload) - len(done), 0)
+        )
 
-    def _has_rounds_left(self, lock: Lock) -> bool:
-        return any(self._rounds_left(lock, workload) for workload in self._due[lock.identity])
+    def _may_be_measured(self, lock: Lock) -> bool:
+        due = self._due[lock.identity]
+        return any(self._request.spare_rounds or self._rounds_left(lock, workload) for workload in due)
+
+    def _wants_round(self, lock: Lock, workload: Workload, number: int) -> bool:
+        key, rounds = (lock.identity, workload.label), self._journal.rounds
+        if key not in self._journal.due or len(rounds[key]) != number:
+            return False
+        if number < (planned := self._request.rounds_of(workload)):
+            return self._rounds_left(lock, workload) > 0
+        # A workload can leave the caches or threads in a state that slows the reference task in every stack.
+        curve = [one for other in self._request.locks for one in rounds[other.identity, workload.label]]
+        return slow_rounds.needs_spare_round(rounds[key], planned, slow_rounds.usual_reference(curve))
 
     @cached_property
     def _tasks(self) -> list[Task]:
@@ -321,7 +340,11 @@ class Run:
         steps = sum(request.rounds_of(workload) for _, workload in due)
         observer.planned(steps, steps - sum(self._rounds_left(*one) for one in due))
         turns = rounds.turns(
-            self._context, locks, self._tasks, lambda task: request.rounds_of(task.workload), self.name
+            self._context,
+            locks,
+            self._tasks,
+            lambda task: request.rounds_of(task.workload) + request.spare_rounds,
+            self.name,
         )
         with closing(turns):
             for turn in turns:
@@ -367,7 +390,7 @@ class Run:
         for task in turn.tasks:
             workload = task.workload
             key, left = (lock.identity, workload.label), self._rounds_left(lock, workload)
-            if key in self._journal.due and left and len(self._journal.rounds[key]) == turn.round:
+            if self._wants_round(lock, workload, turn.round):
                 self._observer.measuring(lock, workload)
                 try:
                     outcome = turn.runner.measure(turn.side, task, self._request.samples)
@@ -382,7 +405,7 @@ class Run:
         by_network = defaultdict(list)
         for workload in self._due[lock.identity]:
             key = (lock.identity, workload.label)
-            if (done := self._journal.rounds[key]) and (final or not self._is_settled(key)):
+            if (done := self._kept_rounds(lock, workload)) and (final or not self._is_settled(key)):
                 network = self._network_of(key, outcome := combine(done))
                 facts = asdict(self._conditions_under(network)) | {
                     "sitting": self._journal.name,

@@ -1,6 +1,7 @@
 """The outcome of measuring a workload, in one round or in several."""
 
 import re
+import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -27,6 +28,12 @@ class Outcome:
 
     def values(self, metric: Metric = "time") -> list[float]:
         return [sample.values[metric] for sample in self.samples if metric in sample.values]
+
+    @property
+    def reference_seconds(self) -> float | None:
+        """The median time of the reference task beside these samples."""
+        times = [sample.reference_seconds for sample in self.samples if sample.reference_seconds]
+        return statistics.median(times) if times else None
 
     def missing(self) -> dict[Metric, str]:
         """The metrics that some sample lacks, each with the reason."""

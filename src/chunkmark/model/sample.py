@@ -16,6 +16,7 @@ class Sample:
     missing: Mapping[Metric, str] = field(default_factory=dict)  # why a metric could not be measured
     uses_server: bool | None = None  # whether any request passed the proxy in its round; None without a proxy
     is_machine_bound: bool = False  # whether our server and proxy saturated the cores
+    reference_seconds: float | None = None  # the reference task's mean time before and after its round
 
 
 def uses_server(samples: Iterable[Sample]) -> bool | None:

@@ -17,6 +17,7 @@ _OTHER_METRICS = {described.column: metric for metric, described in METRICS.item
 COLUMNS = (
     *(*_CONTRACT, *_FROM_SIDECAR, "latency_ms", "bandwidth_mbps", "s3_url", "lock"),
     *("network", "python", *_OTHER_METRICS, "missing", "with", "uses_server", "machine_bound_samples"),
+    "reference_seconds",
 )
 
 
@@ -44,6 +45,7 @@ def row(result: StoredResult) -> dict[str, Any]:
         "with": shlex.join(result.extras) or None,
         "uses_server": result.uses_server,
         "machine_bound_samples": result.details and result.details.machine_bound_samples,
+        "reference_seconds": result.details and result.details.reference_seconds,
     }
 
 

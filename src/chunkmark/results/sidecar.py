@@ -35,6 +35,7 @@ class ResultDetails(BaseModel):
     cpu_missing: str = ""  # why a timing has no CPU time
     uses_server: bool | None = None  # whether any request passed the proxy; None if that is not known
     machine_bound_samples: int = 0  # in how many samples our server and proxy saturated the cores
+    reference_seconds: float | None = None  # the median time of the reference task beside its samples
 
     @property
     def conditions(self) -> Conditions:
@@ -47,6 +48,10 @@ def cpu_fields(outcome: Outcome) -> dict[str, Any]:
         return {"cpu_missing": reason}
     seconds = outcome.values("cpu-time")
     return {"cpu_seconds": float(f"{statistics.median(seconds):.4g}")} if seconds else {}
+
+
+def reference_fields(outcome: Outcome) -> dict[str, Any]:
+    return {"reference_seconds": float(f"{seconds:.3g}")} if (seconds := outcome.reference_seconds) else {}
 
 
 def server_fields(outcome: Outcome) -> dict[str, Any]:

@@ -237,6 +237,7 @@ class ResultsFolder:
                 message=outcome.message,
                 value=_add(results, workload, outcome),
                 **sidecar.cpu_fields(outcome),
+                **sidecar.reference_fields(outcome),
                 **(sidecar.server_fields(outcome) | dict(facts)),
             )
         with naming(path), tempfile.TemporaryDirectory() as staging:

@@ -132,7 +132,12 @@ class Runner:
         """One round of a workload, as its benchmark asks for it. `samples` overrides their number."""
         self._context.worker_env.refresh_credentials()
         attributes = {"repeat": (samples, samples, 0)} if samples else {}
-        request = {"do": "measure", "attributes": attributes, "core": None}
+        request = {
+            "do": "measure",
+            "attributes": attributes,
+            "core": None,
+            "with_reference": task.workload.is_timed,
+        }
         return self.outcome(side, task, request, task.workload.timeout * (samples or 1))
 
     def burst(
