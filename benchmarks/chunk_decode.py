@@ -25,7 +25,6 @@ class Decode(Benchmark):
     version = "1"
     params = (SIZES, COMMON_CODECS)
     param_names = ("size", "codec")
-    rounds = 3
     repeat = (2, 10, 0.2)
 
     def setup(self, size: str, codec: str) -> None:
@@ -50,7 +49,6 @@ class Read(Benchmark):
     version = "1"
     params = (SIZES, COMMON_CODECS)
     param_names = ("size", "codec")
-    rounds = 3
     repeat = (2, 10, 0.2)
 
     def setup(self, size: str, codec: str) -> None:
@@ -230,3 +228,26 @@ class StoredSize(Brief):
 
     def teardown(self, zarr_format: str) -> None:
         raw.check(self.place, self.layout, self.ramp)
+
+
+class WriteStrings(Brief):
+    """Write a chunk of 100,000 Python strings in format 2, as labels and identifiers are stored.
+
+    Each conversion between objects and NumPy's own string type copies every one of them.
+    """
+
+    version = "1"
+    params = (("local",),)
+    param_names = ("store",)
+
+    def setup(self, store: str) -> None:
+        self.labels = np.array([f"cell-{number}" for number in range(100_000)], object)
+        self.place = stores.empty(store)
+        self.array = compat.create_strings(self.place.store(read_only=False), len(self.labels))
+
+    def time_write(self, store: str) -> None:
+        self.array[:] = self.labels
+
+    def teardown(self, store: str) -> None:
+        values.check(numcodecs.VLenUTF8().decode(self.place.read("0")), self.labels)
+        self.place.remove()

@@ -5,13 +5,15 @@ from functools import cache
 from typing import Any
 
 import dask
+import dask.array as da
 import numpy as np
 import xarray as xr
 
-from .support import children, climate, collection, stores, values
+from .support import arrays, children, climate, collection, stores, values
 from .support.base import SIZES, Benchmark
 from .support.counts import requests_of
 from .support.features import absent
+from .support.layout import Layout
 from .support.stores import S3_STORES
 
 # The cluster comes last, so that its processes are not running beside the threads' samples.
@@ -119,6 +121,25 @@ class Compute(_Graph):
             climate.check_written(self.place, "small")
         self.result = None
         self.place.remove()
+
+
+class ManyTasks(_Graph):
+    """Reduce an array of 256 tiny chunks on the synchronous scheduler. This is the cost for each task.
+
+    It is the one workload here that uses neither xarray nor the climate dataset.
+    """
+
+    version = "1"
+    layout = Layout((16_384,), (64,), codec="none")
+
+    def setup(self) -> None:
+        self.lazy = da.from_zarr(arrays.opened(self.layout, "memory"))
+
+    def time_reduce(self) -> None:
+        self.result = (self.lazy > 100).sum().compute(scheduler="synchronous")
+
+    def teardown(self) -> None:
+        values.check(self.result, (arrays.values(self.layout) > 100).sum())
 
 
 class _OnS3(_Graph):

@@ -1,10 +1,12 @@
-"""Peak allocation while one 17 MB chunk is read or written, in copies of that chunk.
+"""Peak allocation while 17 MB are read or written, in copies of that data. It is one chunk unless stated.
 
 obstore is left out: its buffers belong to Rust, where tracemalloc cannot see them.
 """
 
 import math
 
+import numpy as np
+import xarray as xr
 import zarr
 
 from .support import arrays, compat, stores, values, walk
@@ -14,6 +16,7 @@ from .support.features import absent
 from .support.layout import Layout
 
 _CHUNK_BYTES = math.prod(walk.layout("small").chunks) * 4
+_QUARTERS = Layout((_CHUNK_BYTES // 4,), (_CHUNK_BYTES // 16,), codec="none")
 
 
 class _Peak(Brief):
@@ -83,4 +86,76 @@ class ReadBigEndian(Brief):
     def teardown(self, store: str) -> None:
         values.check(self.chunk.astype(">f4"), arrays.values(self.layout))
         del self.chunk
+        self.place.remove()
+
+
+class ToNumpy(Brief):
+    """Convert an array in memory with `np.asarray`, as any NumPy function does with its argument.
+
+    The result is one copy, and nothing else need be allocated.
+    """
+
+    version = "1"
+
+    def setup(self) -> None:
+        self.array = arrays.opened(_QUARTERS, "memory")
+
+    def convert(self) -> None:
+        self.found = np.asarray(self.array)
+
+    track_convert_copies = peak_of(convert, copies_of=_CHUNK_BYTES)
+
+    def teardown(self) -> None:
+        values.check(self.found, arrays.values(_QUARTERS))
+        del self.found
+
+
+class WriteInMemory(Brief):
+    """Fill an uncompressed array in memory, as one chunk and as four.
+
+    The stored chunks are one copy. Less than that means that the store shares the caller's buffer.
+    """
+
+    version = "1"
+    params = ((1, 4),)
+    param_names = ("chunks",)
+
+    def setup(self, chunks: int) -> None:
+        layout = Layout((_CHUNK_BYTES // 4,), (_CHUNK_BYTES // 4 // chunks,), codec="none")
+        self.values = arrays.values(layout)
+        self.target = arrays.Target(layout, "memory", filled=False)
+
+    def write(self, chunks: int) -> None:
+        self.target.array[...] = self.values
+
+    track_write_copies = peak_of(write, copies_of=_CHUNK_BYTES)
+
+    def teardown(self, chunks: int) -> None:
+        self.target.check_and_remove(self.values)
+
+
+class LoadPacked(Brief):
+    """Load 16-bit integers that xarray unpacks with a CF `scale_factor`. One copy is the values as float32.
+
+    JSON gives the factor no type, so xarray has to choose between float32 and float64.
+    """
+
+    version = "1"
+    params = (("local",),)
+    param_names = ("store",)
+
+    def setup(self, store: str) -> None:
+        self.packed = np.resize(np.arange(1, 201, dtype="int16"), _QUARTERS.shape)
+        self.place = stores.empty(store)
+        variable = xr.Variable("x", self.packed, {"scale_factor": 0.5}, {"chunks": _QUARTERS.chunks})
+        xr.Dataset({"v": variable}).to_zarr(self.place.store(read_only=False), **compat.format_option(2))
+        self.dataset = xr.open_zarr(self.place.store(), chunks=None)
+
+    def load(self, store: str) -> None:
+        self.dataset.load()
+
+    track_load_copies = peak_of(load, copies_of=_CHUNK_BYTES)
+
+    def teardown(self, store: str) -> None:
+        values.check(self.dataset["v"].values.astype("float64"), self.packed * 0.5)
         self.place.remove()

@@ -13,7 +13,6 @@ class _OverHttp(Benchmark):
     params = (SIZES, HTTP_STORES)
     param_names = ("size", "store")
     skip_params = absent(*params)
-    rounds = 3
     warmup_time = 0  # a load can take a minute; `climate.rehearse` warms the process instead
 
 

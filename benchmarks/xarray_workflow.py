@@ -18,7 +18,6 @@ class _Step(Benchmark):
     params: tuple[tuple[str, ...], ...] = (SIZES, STORES)
     param_names = ("size", "store")
     skip_params = absent(*params)
-    rounds = 3
     warmup_time = 0  # a step can take a minute; `climate.rehearse` warms the process instead
 
 

@@ -16,7 +16,12 @@ MONTHS = [f"{year}-{month:02}" for year in (2024, 2025, 2026) for month in range
 FULL = r"(xarray_workflow|tuned)\.\w+\.time_|chunk_decode\.(Decode|Read)\..*lz4"
 # The benchmarks that have no history yet. A name must leave this list once it is recorded.
 UNRECORDED = (
+    "chunk_decode.WriteStrings",
+    "dask_workflow.ManyTasks",
     "formats.Tiles",
+    "memory.LoadPacked",
+    "memory.ToNumpy",
+    "memory.WriteInMemory",
     "memory.ReadBigEndian",
     "metadata.CountChunks",
     "dask_workflow.S3Reduce",

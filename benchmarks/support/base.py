@@ -14,7 +14,7 @@ class Benchmark:
     params: tuple[Sequence[object], ...]
     param_names: tuple[str, ...]
     number = 1
-    rounds = 2
+    rounds = 3  # so that a point has at least three samples, and its median withstands one slow round
     repeat = (1, 10, 0.5)  # a round takes 1 to 10 samples, and starts none after half a second
     min_run_count = 1
     warmup_time = 0.001  # so short that the warm-up is a single call

@@ -74,3 +74,10 @@ def create(store: Any, layout: Layout, overwrite: bool = False) -> Any:
 
 def create_in(group: Any, name: str, layout: Layout) -> Any:
     return (group.create_array if ZARR_3 else group.create)(name, **_array_options(layout))
+
+
+def create_strings(store: Any, length: int) -> Any:
+    """An uncompressed array of variable-length strings in format 2, with one chunk."""
+    make = zarr.create_array if ZARR_3 else zarr.create
+    options = {"shape": (length,), "chunks": (length,), "dtype": str, "fill_value": ""}
+    return make(store=store, **options, **format_option(2), **codec_option("none", 2))
