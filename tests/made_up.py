@@ -4,14 +4,19 @@ from datetime import date
 
 from conftest import CHECKOUT
 
+from chunkmark.discover.probe import GENERATOR
 from chunkmark.model.finding import Finding
 from chunkmark.model.lock import Lock
 from chunkmark.model.network import Network
+from chunkmark.model.outcome import Outcome
+from chunkmark.model.sample import Sample
 from chunkmark.model.workload import workloads_of
+from chunkmark.results.discoveries import Discovery
 from chunkmark.results.sidecar import ResultDetails
 from chunkmark.results.timings import ResultsFolder, StoredResult
 from chunkmark.site import curves
 from chunkmark.site.releases import Releases
+from chunkmark.stacks import lock_file
 
 BENCHMARKS = ResultsFolder(CHECKOUT / "results").benchmarks()
 WORKLOADS = {workload.label: workload for workload in workloads_of(BENCHMARKS.values())}
@@ -53,6 +58,29 @@ def cells(label, values, *, start=1, machine="box", sitting="one", cpu="c", netw
     return found
 
 
+def record(workspace, workload, values, *, start=1, machine="box", sitting="one", cpu="c", network=NETWORK):
+    """A time, or a failure's message, for each month of 2025 from `start` on."""
+    facts = {"sitting": sitting, "rounds": 2, "rounds_planned": 2, "cpu": cpu, "cores": 2}
+    for month, value in enumerate(values, start):
+        outcome = Outcome("failed", message=value) if isinstance(value, str) else Outcome.of([value], 1)
+        entry = (WORKLOADS.get(workload) if isinstance(workload, str) else workload, outcome)
+        ResultsFolder(workspace.results).save(
+            lock_file.read(CHECKOUT / f"envs/2025-{month:02}-01.txt"),
+            machine,
+            network,
+            [(*entry, facts | {"latency_ms": 30, "bandwidth_mbps": None})],
+        )
+
+
+def record_counts(workspace, label, metric, values):
+    """A count for each month of 2025."""
+    for month, value in enumerate(values, 1):
+        file = ResultsFolder(workspace.results).counts(
+            lock_file.read(CHECKOUT / f"envs/2025-{month:02}-01.txt"), NETWORK
+        )
+        file.put(file.of(WORKLOADS[label]).with_outcome([metric], Outcome("ok", [Sample({metric: value})])))
+
+
 def histories(*groups):
     return curves.histories([result for group in groups for result in group], ())
 
@@ -83,3 +111,18 @@ def finding(old, new, ratio, before, after, *, label=TIMED, **fields):
         "bandwidth_mbps": None,
     }
     return Finding.model_validate(usual | fields)
+
+
+def discovery(before="2025-08+zarr==3.1.0", after="2025-08+zarr==3.1.1", found=None, **fields):
+    change = {
+        "title": "Reading all values",
+        "metric": "calls",
+        "before": 100,
+        "after": 300,
+        "verdict": "worse",
+    }
+    change |= {"probes": 1, "probe": {"operation": "read"}, "needs": {}}
+    counts = {"probes": 50, "seed": 0, "generator": GENERATOR, "compared": 40, "unexamined": 0}
+    return Discovery(
+        before=before, after=after, found=found, layers=["zarr"], changes=[change | fields], **counts
+    )

@@ -9,17 +9,15 @@ from xml.etree import ElementTree
 
 import pytest
 from conftest import CHECKOUT
-from made_up import BENCHMARKS, RELEASES, TIMED, WORKLOADS, cells, finding, histories
+from made_up import BENCHMARKS, RELEASES, TIMED, WORKLOADS, cells, discovery, finding, histories
 from packaging.version import Version
 
-from chunkmark.discover.probe import GENERATOR
 from chunkmark.model.conformance.case import parse
 from chunkmark.model.conformance.cells import CaseOutcome, PairRun, Participant
 from chunkmark.model.finding import PackageChange
 from chunkmark.model.network import Network
 from chunkmark.model.outcome import Outcome
 from chunkmark.results import discoveries, findings
-from chunkmark.results.discoveries import Discovery
 from chunkmark.results.timings import ResultsFolder
 from chunkmark.site import addresses, changes, dating
 from chunkmark.site.build import build_pages
@@ -51,21 +49,6 @@ def workspace(tmp_path):
 def zarr_3(**fields):
     check = f"chunkmark compare 2025-01-01 2025-01-01+zarr==3.0.0 --bench {TIMED} --threshold 1.1"
     return finding("2.18.4", "3.0.0", 2, 1, 2, **{"check": check} | fields)
-
-
-def discovery(before="2025-08+zarr==3.1.0", after="2025-08+zarr==3.1.1", found=None, **fields):
-    change = {
-        "title": "Reading all values",
-        "metric": "calls",
-        "before": 100,
-        "after": 300,
-        "verdict": "worse",
-    }
-    change |= {"probes": 1, "probe": {"operation": "read"}, "needs": {}}
-    counts = {"probes": 50, "seed": 0, "generator": GENERATOR, "compared": 40, "unexamined": 0}
-    return Discovery(
-        before=before, after=after, found=found, layers=["zarr"], changes=[change | fields], **counts
-    )
 
 
 def text(workspace, name):
@@ -134,7 +117,7 @@ def test_a_point_names_its_culprit_and_gives_another_workloads_only_as_a_hint():
     assert not causes.at(TIMED, date(2025, 6, 1))
     (hint,) = causes.at(OTHER, date(2025, 4, 1))
     assert hint.address is None
-    assert re.fullmatch("Not confirmed: .* for other workloads or machines: zarr 3.4.0.", hint.text)
+    assert re.fullmatch("Not confirmed: .* for other workloads, metrics or machines: zarr 3.4.0.", hint.text)
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def html(tmp_path_factory):
 
 
 def go(browser, view):
-    browser.one(f'.masthead nav a[href$="#{view}"]').click()
+    browser.one(f'.masthead nav a[href*="#{view}"]').click()
     browser.wait(lambda: browser.all(f"[data-view={view}]:not([hidden])"), view)
     browser.settle()
 
@@ -176,7 +176,7 @@ def test_search_and_keys_lead_from_the_heat_map_to_a_failure(html, browser):
     kinds = [link.get_attribute("class") for link in browser.all(".heat tr:not([hidden]) td a")]
     assert (len(kinds), kinds[0], kinds[13]) == (36, "skipped", "failed")
 
-    browser.one("[data-view=workloads] input").send_keys(Keys.TAB)
+    browser.one("[data-view=workloads] input").send_keys(Keys.TAB * 4)  # past the three filters
     browser.driver.switch_to.active_element.send_keys(Keys.RIGHT * 14)
     assert "2025-02: failed, AttributeError" in browser.texts(".readout")[0]
     with browser.leaving():

@@ -7,18 +7,16 @@ import shutil
 import pytest
 from browser import PHONE
 from conftest import CHECKOUT, contents
-from made_up import BENCHMARKS, NETWORK, TIMED, WORKLOADS, finding
+from made_up import BENCHMARKS, TIMED, finding, record
 
 from chunkmark.errors import ChunkmarkError
 from chunkmark.model.network import Network
-from chunkmark.model.outcome import Outcome
 from chunkmark.model.workload import workloads_of
 from chunkmark.results import findings
 from chunkmark.results.timings import ResultsFolder
 from chunkmark.site import addresses
 from chunkmark.site.build import build, build_pages
 from chunkmark.site.selection import Shown
-from chunkmark.stacks import lock_file
 from chunkmark.workspace import Workspace
 
 pytest_plugins = ["browser"]
@@ -32,20 +30,6 @@ ODD = BENCHMARKS[TIMED] | {"name": "odd.Odd.time_it", "params": [[repr(HOSTILE)]
 def workspace(tmp_path):
     ResultsFolder(tmp_path / "results").save_benchmarks([*BENCHMARKS.values(), ODD])
     return Workspace(tmp_path)
-
-
-def record(workspace, workload, values, *, start=1, machine="box", sitting="one", cpu="c", network=NETWORK):
-    """A time, or a failure's message, for each month of 2025 from `start` on."""
-    facts = {"sitting": sitting, "rounds": 2, "rounds_planned": 2, "cpu": cpu, "cores": 2}
-    for month, value in enumerate(values, start):
-        outcome = Outcome("failed", message=value) if isinstance(value, str) else Outcome.of([value], 1)
-        entry = (WORKLOADS.get(workload) if isinstance(workload, str) else workload, outcome)
-        ResultsFolder(workspace.results).save(
-            lock_file.read(CHECKOUT / f"envs/2025-{month:02}-01.txt"),
-            machine,
-            network,
-            [(*entry, facts | {"latency_ms": 30, "bandwidth_mbps": None})],
-        )
 
 
 def view(browser, name):

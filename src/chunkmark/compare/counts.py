@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from chunkmark.compare.result import Result, Rules
 from chunkmark.compare.sampler import Sampler
-from chunkmark.model.metrics import USUAL_COUNTS, Metric
+from chunkmark.model.metrics import LEAST_MEMORY_BYTES, USUAL_COUNTS, Metric
 from chunkmark.model.outcome import Outcome, combine
 from chunkmark.runner.counting import CountRequest
 from chunkmark.runner.runner import NoValueError, Side
@@ -19,10 +19,8 @@ Wanted = Mapping[Task, Sequence[Metric]]
 _LOOKS = (2, 3, 4, 6, 8)  # the numbers of processes on each side after which a count is judged
 _LOOKS_BESIDE_TIME = (1, 2, 3)
 _ERROR_BESIDE_TIME = 0.001  # for each count
-# Peak allocation depends on how threads overlap, so two processes can agree by chance. It also wobbles by a
-# few kilobytes with the objects that the interpreter happens to have at hand.
+# Peak allocation depends on how threads overlap, so two processes can agree by chance.
 _FEWEST_FOR_MEMORY = 3
-_LEAST_MEMORY_BYTES = 32_000
 # Tracing allocations is slow. Among many workloads, memory is counted again only if it moved this much.
 _MANY_WORKLOADS, _LEAST_MEMORY_RATIO = 20, 1.25
 
@@ -116,8 +114,8 @@ class Counts:
         difference = abs(found.after - found.before)
         if (
             metric == "memory"
-            and difference < _LEAST_MEMORY_BYTES
-            and max(*befores, *afters) < _LEAST_MEMORY_BYTES / threshold
+            and difference < LEAST_MEMORY_BYTES
+            and max(*befores, *afters) < LEAST_MEMORY_BYTES / threshold
         ):
             judged: verdict.Verdict = "unchanged"
         elif found.pairs == 1:

@@ -26,5 +26,8 @@ METRICS: Mapping[Metric, Description] = {
     "traffic": Description("bytes", "traffic_bytes", "traffic"),
 }
 
+# Peak allocation wobbles by a few kilobytes with the objects that the interpreter happens to have at hand.
+LEAST_MEMORY_BYTES = 32_000
+
 # Every timed workload gets these. Instructions are counted only on request, since that can take minutes.
 USUAL_COUNTS: tuple[Metric, ...] = ("calls", "memory", "requests", "traffic")

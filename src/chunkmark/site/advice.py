@@ -6,8 +6,9 @@ from datetime import date
 
 from chunkmark.model.workload import SIZES
 from chunkmark.results.timings import StoredResult
-from chunkmark.site import headline
+from chunkmark.site import headline, snippets
 from chunkmark.site.curves import History, WorkloadCurve, run_of
+from chunkmark.site.snippets import DEFAULT, Snippet
 from chunkmark.stats import ties
 
 
@@ -18,30 +19,34 @@ class Question:
     task: str  # what the workload does; {size} is the climate dataset's
     benchmark: str
     parameter: str
-    options: Mapping[object, str]  # the code that selects each option; the first is the default
+    options: Mapping[object, Snippet]  # the code that selects each option; the first is the default
     fixed: Mapping[str, object] = field(default_factory=dict)
+    given: Snippet = DEFAULT  # the code for what all options share
+
+    def snippet(self, choice: object) -> Snippet:
+        return self.options[choice] and self.options[choice] + self.given
 
 
-def _setting(name: str, choices: Sequence[int]) -> dict[object, str]:
-    return {choice: f'zarr.config.set({{"{name}": {choice}}})' for choice in choices}
+def _settings(name: str, choices: Sequence[int]) -> dict[object, Snippet]:
+    return {choice: snippets.setting(name, choice) for choice in choices}
 
 
-_PIPELINES: dict[object, str] = {
-    "default": "",
-    "fused": 'zarr.config.set({"codec_pipeline.path": "zarr.core.codec_pipeline.FusedCodecPipeline"})',
-    "zarrs": 'zarr.config.set({"codec_pipeline.path": "zarrs.ZarrsCodecPipeline"})',
+def _libraries(verb: str) -> dict[object, Snippet]:
+    return {
+        "zarr-python": DEFAULT,
+        "zarrs": snippets.ZARRS,
+        "tensorstore": snippets.TENSORSTORE[verb],
+        "icechunk": snippets.ICECHUNK[verb],
+    }
+
+
+_PIPELINES: dict[object, Snippet] = {"default": DEFAULT, "fused": snippets.FUSED, "zarrs": snippets.ZARRS}
+_STORES: dict[object, Snippet] = {"s3fs": DEFAULT, "obstore": snippets.OBSTORE}
+_CONCURRENCY = _settings("async.concurrency", (10, 64, 256)) | {10: DEFAULT}
+_POOLS: dict[object, Snippet] = {10: DEFAULT} | {
+    pool: _CONCURRENCY[256] + snippets.s3fs_pool(pool) for pool in (64, 256)
 }
-_STORES: dict[object, str] = {
-    "s3fs": "",
-    "obstore": "remote = obstore.store.from_url(url)\nstore = zarr.storage.ObjectStore(remote)",
-}
-_LIBRARIES: dict[object, str] = dict.fromkeys(("zarr-python", "zarrs", "tensorstore", "icechunk"), "")
-_CONCURRENCY = _setting("async.concurrency", (10, 64, 256)) | {10: ""}
-_POOLS: dict[object, str] = {10: ""} | {
-    pool: f'{_CONCURRENCY[256]}\nstorage_options = {{"config_kwargs": {{"max_pool_connections": {pool}}}}}'
-    for pool in (64, 256)
-}
-_WORKERS = _setting("threading.max_workers", (1, 4))
+_WORKERS = _settings("threading.max_workers", (1, 4))
 LOCAL, S3 = "On a local disk", "On S3"
 
 QUESTIONS = (
@@ -79,7 +84,7 @@ QUESTIONS = (
             f"{verb} 67 MB in 1 MB chunks",
             f"implementations.{verb.title()}.time_{verb}",
             "implementation",
-            _LIBRARIES,
+            _libraries(verb),
         )
         for verb in ("read", "write")
     ),
@@ -105,6 +110,7 @@ QUESTIONS = (
         "settings.RemotePipeline.time_read",
         "pipeline",
         _PIPELINES,
+        given=snippets.OBSTORE,
     ),
     *(
         Question(
@@ -115,6 +121,7 @@ QUESTIONS = (
             "concurrency",
             _CONCURRENCY,
             {"store": store},
+            _STORES[store],
         )
         for store in ("obstore", "s3fs")
     ),
@@ -133,7 +140,7 @@ QUESTIONS = (
 @dataclass(frozen=True)
 class SettingOption:
     name: str
-    code: str
+    snippet: Snippet
     curve: WorkloadCurve
     result: StoredResult
 
@@ -187,6 +194,12 @@ class SettingAdvice:
     def is_gain(self) -> bool:
         return bool(self.best) and self.default not in self.best
 
+    @property
+    def to_set(self) -> list[SettingOption]:
+        """The winners that need code, fastest first. A tie with the first row has no winner."""
+        winners = self.best if self.is_gain or len(self.best) == 1 else []
+        return [one for one in self.measured if one in winners and one.snippet]
+
 
 def answer(question: Question, history: History) -> SettingAdvice | None:
     """Answer at the largest size measured. None unless the default and another option have values."""
@@ -198,7 +211,7 @@ def answer(question: Question, history: History) -> SettingAdvice | None:
             continue
         if day := max(set.intersection(*(set(curve.results) for _, curve in known)), default=None):
             options = [
-                SettingOption(str(c), question.options[c], curve, curve.results[day]) for c, curve in known
+                SettingOption(str(c), question.snippet(c), curve, curve.results[day]) for c, curve in known
             ]
             advice = SettingAdvice(question, question.task.format(size=headline.DATASET[size]), day, options)
             if advice.default in advice.measured and len(advice.measured) > 1:

@@ -82,6 +82,16 @@ class StandingChanges:
         return sorted(self.suspected, key=lambda group: -len(group.changes))
 
 
+def steps_in_counts(changes: Sequence[Change]) -> list[ChangeGroup]:
+    """The suspected steps in counts, by their months and direction. The newest come first."""
+    groups = []
+    for is_worse in (True, False):
+        alike = [change for change in changes if change.is_worse == is_worse]
+        steps = [change for change in alike if not change.finding and change.metric != "time"]
+        groups += _groups(steps, _groups(change for change in alike if change.finding))
+    return sorted(groups, key=lambda group: group.largest.days[::-1], reverse=True)
+
+
 @dataclass(frozen=True)
 class Failure:
     label: str

@@ -12,7 +12,7 @@ from functools import partial
 from packaging.version import Version
 
 from chunkmark.model.finding import Finding, PackageChange
-from chunkmark.model.metrics import METRICS, Metric
+from chunkmark.model.metrics import LEAST_MEMORY_BYTES, METRICS, Metric
 from chunkmark.model.network import Network
 from chunkmark.model.workload import is_floor
 from chunkmark.runner.machine import REFERENCE
@@ -44,6 +44,7 @@ class Change:
     # If a gap or noise hides the month of a suspected step, the first snapshot that may have it.
     earliest: date | None = None
     is_elsewhere: bool = False  # another machine confirmed it, so it says nothing of this one's curve
+    metric: Metric = "time"
 
     @property
     def days(self) -> list[date]:
@@ -56,10 +57,6 @@ class Change:
         return steps.signed_size(self.before, self.after)
 
     @property
-    def metric(self) -> Metric:
-        return self.finding.metric if self.finding else "time"
-
-    @property
     def is_worse(self) -> bool:
         return self.after > self.before
 
@@ -68,17 +65,20 @@ class Change:
         return any(package.is_commit for package in self.package_changes)
 
 
-def suspected(curve: WorkloadCurve, network: Network, releases: Releases) -> Iterator[Change]:
-    """The lasting steps of a curve. One odd month raises no suspicion, unless it is the newest."""
+def suspected(
+    curve: WorkloadCurve, network: Network, releases: Releases, metric: Metric = "time"
+) -> Iterator[Change]:
+    """The lasting steps of one metric's curve. One odd month raises no suspicion, unless it is the newest."""
     workload = curve.workload
     if is_floor(workload.name):
         return
-    size = [] if workload.size == "small" else ["--size", workload.size]
     result = next(iter(curve.results.values()))
     extras = [word for extra in result.extras for word in ("--with", extra)]
-    arguments = [*(result.source or size), "--bench", workload.pattern, *extras, *network.arguments]
+    arguments = [*curve.arguments, *extras, *network.arguments]
+    arguments += [] if metric == "time" else ["--metric", metric]
+    least = LEAST_MEMORY_BYTES if metric == "memory" else 0
     for day in curve.step_days:
-        if around := curve.levels_around(day):
+        if (around := curve.levels_around(day)) and abs(around[1] - around[0]) >= least:
             earlier = levels.last_before(curve.points, day, curve.window, curve.step_days, curve.noise)
             months = f"{words.month(earlier)}..{words.month(day)}"
             yield Change(
@@ -89,6 +89,7 @@ def suspected(curve: WorkloadCurve, network: Network, releases: Releases) -> Ite
                 releases.package_changes(earlier, day),
                 shlex.join(["chunkmark", "blame", months, *arguments]),
                 earliest=next((other for other in releases.locks if earlier < other < day), None),
+                metric=metric,
             )
 
 
@@ -105,7 +106,16 @@ def _confirmed(dated: DatedFinding) -> Change:
         finding.command,
         finding,
         stands=not dated.is_superseded,
+        metric=finding.metric,
     )
+
+
+def count_beside(change: Change, metric: Metric) -> Change | None:
+    """How a count moved together with a confirmed change of another metric, if it did."""
+    if not change.finding or metric == change.metric or metric not in change.finding.counts:
+        return None
+    before, after = change.finding.counts[metric]
+    return replace(change, unit=METRICS[metric].unit, before=before, after=after, metric=metric)
 
 
 def _order(change: Change) -> tuple[date, bool, list[Version], date]:
@@ -160,14 +170,19 @@ def of_workload(
     releases: Releases,
     metric: Metric = "time",
 ) -> list[Change]:
-    """The changes of one metric of one workload, oldest first. Only steps in time are suspected.
+    """The changes of one metric of one workload, oldest first.
 
-    A finding about another metric says nothing of this one: more calls can be faster.
+    A finding about another metric explains a step only by the counts that it has measured, and so never
+    a step in time: more calls can be faster. A step in CPU time is not suspected, since it mostly repeats one
+    in time.
     """
-    found = [_confirmed(one) for one in dated if one.finding.metric == metric]
+    confirmed = [_confirmed(one) for one in dated]
+    found = [change for change in confirmed if change.metric == metric]
     curve = curve and metric_curves.curve_of(curve, metric)
-    if curve and metric == "time":
-        found += [s for s in suspected(curve, network, releases) if not _is_explained(s, found, curve)]
+    if curve and metric != "cpu-time":
+        known = [*found, *filter(None, (count_beside(change, metric) for change in confirmed))]
+        lasting = suspected(curve, network, releases, metric)
+        found += [step for step in lasting if not _is_explained(step, known, curve)]
     found.sort(key=_order)
     return [_judged(change, found[at + 1 :], curve) for at, change in enumerate(found)]
 
@@ -214,7 +229,8 @@ def of_history(
         own = history.curves.get(label)
         curves = [peer.curves[label] for peer in peers if label in peer.curves and peer.curves[label].points]
         longest = max(curves, key=lambda curve: (len(curve.points), max(curve.points)), default=own)
-        for metric in [m for m in METRICS if m == "time" or any(one.finding.metric == m for one in every)]:
+        metrics = {*(metric_curves.recorded(own) if own else ()), *(one.finding.metric for one in every)}
+        for metric in [metric for metric in METRICS if metric in metrics]:
             changes = of_workload(own, mine, history.network, releases, metric)
             if every and (longest is not own or mine != every):
                 measured = [one.finding for one in mine]

@@ -38,6 +38,7 @@ STYLES = {
 _LABELS = {
     "seconds": "datum.value ? replace(format(datum.value, '~s'), /([a-zµ]?)$/, ' $1s') : '0'",
     "bytes": "datum.value ? replace(format(datum.value, '~s'), /([a-zA-Z]?)$/, ' $1B') : '0'",
+    **dict.fromkeys(("calls", "instructions"), "format(datum.value, '~s')"),
 }
 _TOOLTIP = {"tooltip": {"field": "result"}}
 _MARGIN = timedelta(days=15)

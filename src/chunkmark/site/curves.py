@@ -72,6 +72,12 @@ class WorkloadCurve:
         return {result.date: result.value for result in whole if result.value is not None}
 
     @property
+    def arguments(self) -> list[str]:
+        """The options with which a command gets this workload alone."""
+        size = [] if self.workload.size == "small" else ["--size", self.workload.size]
+        return [*(source_of(self.workload.benchmark) or size), "--bench", self.workload.pattern]
+
+    @property
     def other_run_days(self) -> list[date]:
         """The months whose values come from other runs."""
         return [

@@ -15,6 +15,7 @@ from chunkmark.site import (
     headline,
     metric_curves,
     table,
+    tags,
     words,
 )
 from chunkmark.site.curves import COUNT_THRESHOLD, THRESHOLD, History, WorkloadCurve
@@ -51,6 +52,7 @@ class MachinePages:
             sources=self._sources,
             addresses=addresses,
             words=words,
+            tags=tags,
             has_stacks=has_stacks,
         )
 
@@ -82,7 +84,9 @@ class MachinePages:
             "losses": change_groups.StandingChanges.of(of_time, is_worse=True),
             "gains": change_groups.StandingChanges.of(of_time, is_worse=False),
             "past": [change for change in here if change.metric == "time" and not change.stands],
-            "of_other_metrics": [change for change in here if change.metric != "time"],
+            "of_other_metrics": [change for change in here if change.metric != "time" and change.finding],
+            "count_steps": change_groups.steps_in_counts(self.changes),
+            "facets": tags.offered(curve.workload for curve in self._history.curves.values()),
             "elsewhere": [change for change in self.changes if change.is_elsewhere],
             "failures": change_groups.failures(self._history),
             "answers": advice.answers(self._history),

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import date
 
 from chunkmark.model.finding import Finding, PackageChange
-from chunkmark.model.metrics import Metric
+from chunkmark.model.metrics import METRICS, Metric
 from chunkmark.site import addresses, metric_curves, words
-from chunkmark.site.changes import Change
+from chunkmark.site.changes import Change, count_beside
 from chunkmark.site.curves import History
 
 _MOST_NAMED = 5  # packages in a tooltip
@@ -25,7 +25,8 @@ class PointCauses:
         """A change belongs to the first point that has it, unless the curve starts only there."""
         self._confirmed = [change for change in changes if change.finding]
         self._causes: dict[tuple[str, date, Metric], list[PointCause]] = defaultdict(list)
-        for change in changes:
+        beside = (count_beside(one, metric) for one in self._confirmed for metric in METRICS)
+        for change in (*changes, *filter(None, beside)):
             if change.day and change.label in history.curves and not change.is_elsewhere:
                 days = metric_curves.curve_of(history.curves[change.label], change.metric).points
                 day = next((day for day in days if day >= change.day), None)
@@ -46,7 +47,8 @@ class PointCauses:
         )
         text = f"Not confirmed: {_size(step)}."
         if hints:
-            return PointCause(f"{text} Confirmed then for other workloads or machines: {'; '.join(hints)}.")
+            named = "; ".join(hints)
+            return PointCause(f"{text} Confirmed then for other workloads, metrics or machines: {named}.")
         if not step.package_changes:
             return PointCause(text)
         more = len(step.package_changes[_MOST_NAMED:])

@@ -8,7 +8,7 @@ from typing import Any
 
 from chunkmark.model.workload import is_floor
 from chunkmark.results.timings import StoredResult
-from chunkmark.site import addresses, words
+from chunkmark.site import addresses, tags, words
 from chunkmark.site.curves import History, WorkloadCurve, run_of
 from chunkmark.site.releases import Releases
 from chunkmark.stats.levels import grade, level
@@ -51,6 +51,8 @@ def _row(curve: WorkloadCurve, history: History, summary: str) -> dict[str, Any]
         "label": workload.label,
         "module": workload.module,
         "summary": summary,
+        "tags": tags.of(workload),
+        "options": shlex.join([*curve.arguments, *history.arguments]),
         "page": addresses.workload_page(workload.label),
         "directions": words.directions(workload.unit),
         "percentBelow": words.percent_below(workload.unit),
@@ -62,14 +64,11 @@ def _row(curve: WorkloadCurve, history: History, summary: str) -> dict[str, Any]
 
 def script(history: History, releases: Releases, summaries: Mapping[str, str]) -> str:
     """The table as JavaScript, since a page opened from `file://` may load scripts but not JSON."""
-    sources = {tuple(result.source): None for result in history.results if result.source}
     table = {
         "months": [words.month(day) for day in history.days],
         "pins": [releases.locks[day].pins if day in releases.locks else None for day in history.days],
         "tracked": releases.tracked,
-        "options": shlex.join(
-            [*(word for source in sources for word in source), "--bench", "REGEX", *history.arguments]
-        ),
+        "spellings": tags.spellings(),
         "rows": [_row(curve, history, summaries.get(label, "")) for label, curve in history.curves.items()],
     }
     return f"window.chunkmarkTable = {json.dumps(table, separators=(',', ':'))};\n"

@@ -1,5 +1,6 @@
 """How the pages word months, changes and conditions."""
 
+import shlex
 from collections.abc import Iterable, Sequence
 from datetime import date
 
@@ -136,6 +137,11 @@ def new_version(change: PackageChange) -> str:
 def both_versions(change: PackageChange) -> str:
     """As in "zarr 2.18.4 -> 3.0.0"."""
     return f"{change.package} {_version(change.before)} \N{RIGHTWARDS ARROW} {_version(change.after)}"
+
+
+def arguments(words: Iterable[str]) -> str:
+    """Words of a command, quoted for a shell."""
+    return shlex.join(words)
 
 
 def cores(count: int, cpu: str) -> str:

@@ -1,7 +1,7 @@
 // The heat map. It is built once; a search only hides rows.
 const heatMap = (() => {
   "use strict";
-  const { element, matcher } = Page;
+  const { element } = Page;
   const MOVES = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
   let lines;
 
@@ -22,12 +22,13 @@ const heatMap = (() => {
     const name = element("a", { href, title: row.summary }, row.label.slice(row.module.length + 1));
     const cells = row.cells.map((cell, at) => {
       const text = `${months[at]}: ${[cell?.text ?? "not measured", cell?.note].filter(Boolean).join(", ")}`;
-      const link = { href: `${href}#${months[at]}`, tabIndex: -1, ariaLabel: text };
+      const link = { href, tabIndex: -1, ariaLabel: text };
       return element("td", {}, element("a", { ...link, className: cell?.kind ?? "absent" }));
     });
     const node = element("tr", {}, element("th", { scope: "row" }, name), ...cells);
     node.dataset.label = row.label;
-    return { row, node };
+    const links = cells.map((cell, at) => [cell.firstElementChild, months[at]]);
+    return { row, node, links: [[name, ""], ...links] };
   }
 
   function moveFocus(event) {
@@ -58,12 +59,16 @@ const heatMap = (() => {
     for (const type of ["mouseover", "mouseout", "focusin", "focusout"]) grid.addEventListener(type, tell);
   }
 
-  return (section, table, { q }) => {
+  return (section, table, chosen) => {
     if (!lines) build(section, table);
-    const matches = matcher(q);
+    const matches = Search.matcher(table, chosen);
     for (const { row, node } of lines) node.hidden = !matches(row);
+    const search = Address.searchOf(new URLSearchParams(chosen));
+    for (const { node, links } of lines) {
+      if (!node.hidden) for (const [link, month] of links) link.hash = Address.write(month, search);
+    }
     for (const group of section.querySelectorAll("tbody")) group.hidden = !group.querySelector("[data-label]:not([hidden])");
     const count = lines.filter(({ node }) => !node.hidden).length;
-    section.querySelector("[role=status]").textContent = `${count} of ${lines.length} workloads`;
+    section.querySelector("[role=status]").textContent = `${count} of ${lines.length} workloads${Search.remark(table, chosen)}`;
   };
 })();

@@ -8,11 +8,5 @@ const Page = (() => {
     return node;
   }
 
-  // A row matches if its name or summary has every word, in any case.
-  function matcher(query) {
-    const wanted = query.toLowerCase().split(/\s+/);
-    return (row) => wanted.every((word) => `${row.label} ${row.summary}`.toLowerCase().includes(word));
-  }
-
-  return { element, matcher };
+  return { element };
 })();

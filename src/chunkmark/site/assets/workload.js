@@ -6,17 +6,23 @@
   const last = chooser.options[chooser.length - 1].value;
   const hasCharts = Boolean(document.querySelector(".chart"));
   const views = new Map(); // by the chart's element, since a change of theme draws each chart again
-  let metric;
+  let metric, search;
 
-  const address = (month, name) => `#${month}${name === "time" ? "" : `?metric=${name}`}`;
+  const address = (month, name) => Address.write(month, { metric: name === "time" ? "" : name, ...search });
   const mark = (view) => view.signal("picked", `#${chooser.value}`).runAsync();
 
   function show() {
-    const [month, query] = location.hash.slice(1).split("?");
-    const named = new URLSearchParams(query).get("metric");
+    const { name: month, query } = Address.read();
+    const named = query.get("metric") || "time";
     metric = choices.some((choice) => choice.dataset.choice === named) ? named : "time";
-    chooser.value = month;
-    chooser.value ||= last;
+    search = Address.searchOf(query);
+    chooser.value = last;
+    Address.notify([
+      month && Address.chooseMonth(chooser, month, "this workload"),
+      metric !== named && `This machine has no metric "${named}" of this workload, so its own value is shown.`,
+    ]);
+    Address.keepInMenu({ workloads: search, compare: search });
+    Address.keepAcrossMachines();
     for (const part of document.querySelectorAll("[data-month]")) part.hidden = part.dataset.month !== chooser.value;
     for (const part of document.querySelectorAll("[data-metric]")) part.hidden = part.dataset.metric !== metric;
     for (const choice of choices) {
@@ -28,7 +34,7 @@
   }
 
   function pick(month) {
-    history.replaceState(null, "", address(month, metric));
+    Address.replace(address(month, metric));
     show();
   }
 
