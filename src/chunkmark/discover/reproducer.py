@@ -65,5 +65,7 @@ def reproducer(title: str, probe: Probe, locks: Sequence[Lock], realistic: bool)
 
 
 def _requirement(lock: Lock, package: str) -> str:
-    """A commit is on no package index, so whoever runs the script has to install it."""
-    return f"{package}=={lock.pins[package]}" if lock.version(package) == lock.pins[package] else package
+    """Whoever runs the script has to install a commit that is not public."""
+    if lock.commit and lock.commit.package == package:
+        return lock.commit.public_requirement or package
+    return f"{package}=={lock.pins[package]}"

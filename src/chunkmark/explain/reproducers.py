@@ -75,8 +75,8 @@ def _requirements(lock: Lock, packages: list[str]) -> list[str]:
     pins = {name: f"{name}=={lock.pins[name]}" for name in packages if name in lock.pins}
     if commit := lock.commit:
         pins.pop(commit.package, None)
-        if commit.repository.startswith("https://") and "@" not in commit.repository:  # no password, no path
-            pins[commit.package] = f"{commit.package} @ git+{commit.repository}@{commit.hash}"
+        if requirement := commit.public_requirement:
+            pins[commit.package] = requirement
     return list(pins.values())
 
 

@@ -25,6 +25,12 @@ class Commit:
     def is_tree(self) -> bool:
         return self.hash.startswith(TREE_PREFIX)
 
+    @property
+    def public_requirement(self) -> str | None:
+        """How anybody can install it. None for a path, or for a URL that holds a password."""
+        is_public = self.repository.startswith("https://") and "@" not in self.repository
+        return f"{self.package} @ git+{self.repository}@{self.hash}" if is_public else None
+
 
 @dataclass(frozen=True)
 class Lock:
