@@ -1,6 +1,6 @@
 """Stored counts. A count is valid on any machine, so all machines share one file for a stack and network."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
@@ -33,6 +33,19 @@ class StoredCounts(BaseModel):
     def lacking(self, metrics: Iterable[Metric]) -> list[Metric]:
         """Those of the metrics that are still worth counting."""
         return [metric for metric in metrics if metric not in self.values and metric not in self.missing]
+
+    def filled(
+        self,
+        values: Mapping[Metric, int | float],
+        missing: Mapping[Metric, str],
+        failed: Mapping[Metric, str],
+    ) -> "StoredCounts":
+        """These counts, with another machine's for the metrics that they lack."""
+        values = self.values | {metric: values[metric] for metric in self.lacking(values)}
+        missing = self.missing | {metric: missing[metric] for metric in self.lacking(missing)}
+        reasons = {**failed, **self.failed}
+        failed = {metric: why for metric, why in reasons.items() if metric not in {*values, *missing}}
+        return self.model_copy(update={"values": values, "missing": missing, "failed": failed})
 
     def with_outcome(self, metrics: Sequence[Metric], outcome: Outcome, counter: str = "") -> "StoredCounts":
         """These counts, with some metrics replaced by the outcome of counting them."""

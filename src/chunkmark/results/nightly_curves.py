@@ -5,7 +5,7 @@ among files whose names end alike. asv's files are therefore unpacked from these
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from datetime import date
 from pathlib import Path
@@ -14,14 +14,16 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from chunkmark.model.conditions import Conditions
-from chunkmark.model.network import Network
+from chunkmark.model.lock import Lock
+from chunkmark.model.network import DEFAULT_NETWORK, Network
 from chunkmark.model.outcome import Outcome, Status
 from chunkmark.model.sample import Sample
 from chunkmark.model.workload import Workload
 from chunkmark.results import strict
+from chunkmark.results.counts import CountsFile
 from chunkmark.results.strict import Amount, Line, StrictModel, VersionText
 from chunkmark.results.timings import ResultsFolder
-from chunkmark.stacks import dates
+from chunkmark.stacks import dates, lock_file
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.system.files import write_whole
 from chunkmark.workspace import Workspace
@@ -93,19 +95,47 @@ def write(workspace: Workspace, group: str, curves: NightlyCurves) -> None:
     write_whole(_file(workspace, group), curves.model_dump_json() + "\n")
 
 
+def releases(workspace: Workspace) -> list[Lock]:
+    """The snapshots of the days between two months on which new releases were counted, oldest first.
+
+    They are kept out of `envs/`, where each would be a month whose timings all curves lack.
+    """
+    return [lock_file.read(path) for path in sorted((workspace.root / FOLDER / "releases").glob("*.txt"))]
+
+
+def add_release(workspace: Workspace, lock: Lock) -> None:
+    write_whole(workspace.root / FOLDER / "releases" / f"{lock.name}.txt", lock.text())
+
+
+def counts_files(workspace: Workspace) -> Callable[[Lock], CountsFile]:
+    """Gives a stack's counts under the nightly's network, and reads each file only once."""
+    files: dict[str, CountsFile] = {}
+
+    def of(lock: Lock) -> CountsFile:
+        if lock.identity not in files:
+            files[lock.identity] = ResultsFolder(workspace.results).counts(lock, DEFAULT_NETWORK)
+        return files[lock.identity]
+
+    return of
+
+
 def unpack(workspace: Workspace, groups: Iterable[str], catalogued: Iterable[Workload]) -> int:
     """Write the curves into `results/github/`, and return the number of results.
 
-    Results of an older version of a benchmark, or of a lock that has since changed, are left out.
+    Results of an older version of a benchmark, or of a lock that has since changed, are left out. A
+    workload that has moved to another group is in two files for a while, and the newer run wins.
     """
     workloads = {(w.label, w.benchmark["version"]): w for w in catalogued}
+    stored = sorted(filter(None, (read(workspace, group) for group in groups)), key=lambda one: one.sitting)
+    newest = {point.workload: curves for curves in stored for point in curves.points}
     by_place = defaultdict(list)
-    for curves in filter(None, (read(workspace, group) for group in groups)):
+    for curves in stored:
         network = Network.named(curves.network)
         conditions = Conditions(curves.cpu, curves.cores, network.latency_ms, network.bandwidth_mbps)
         facts = asdict(conditions) | {"sitting": curves.sitting}
         for point in curves.points:
-            if workload := workloads.get((point.workload, point.version)):
+            workload = workloads.get((point.workload, point.version))
+            if workload and newest[point.workload] is curves:
                 samples = [Sample({"time": value}) for value in point.samples]
                 outcome = Outcome(point.status, samples, point.number, point.message)
                 rounds = {"rounds": point.rounds, "rounds_planned": point.rounds}

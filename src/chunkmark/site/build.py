@@ -64,7 +64,9 @@ def _write_pages(workspace: Workspace, shown: Shown, warn: Callable[[str], None]
     )
     histories = [one.history for one in shown.histories]
     machines = {
-        one.history: MachinePages(one.history, histories, one.findings, one.releases, sources, has_stacks)
+        one.history: MachinePages(
+            one.history, histories, one.findings, one.releases, sources, has_stacks, shown.newer_counts
+        )
         for one in shown.histories
     }
     with replacing(html / addresses.MACHINES) as staged:

@@ -20,6 +20,7 @@ from chunkmark.site import (
 )
 from chunkmark.site.curves import COUNT_THRESHOLD, THRESHOLD, History, WorkloadCurve
 from chunkmark.site.dating import DatedFinding
+from chunkmark.site.newer_counts import NewerCounts
 from chunkmark.site.point_causes import PointCauses
 from chunkmark.site.releases import Releases
 from chunkmark.site.sources import BenchmarkSources
@@ -36,6 +37,7 @@ class MachinePages:
         releases: Releases,
         sources: BenchmarkSources,
         has_stacks: bool,
+        newer_counts: NewerCounts,
     ) -> None:
         self._history = history
         self._releases = releases
@@ -54,6 +56,7 @@ class MachinePages:
             words=words,
             tags=tags,
             has_stacks=has_stacks,
+            newer_counts=partial(newer_counts.of, history),
         )
 
     def files(self) -> Iterator[tuple[str, str]]:

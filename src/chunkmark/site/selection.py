@@ -13,6 +13,7 @@ from chunkmark.results.timings import ResultsFolder, StoredResult
 from chunkmark.site import curves, dating
 from chunkmark.site.curves import History
 from chunkmark.site.dating import DatedFinding
+from chunkmark.site.newer_counts import NewerCounts
 from chunkmark.site.releases import Releases
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace
@@ -35,6 +36,7 @@ class Shown:
         )
         self.include_own = include_own
         self.releases = Releases(snapshots.all(), list(snapshots.requirements.since))
+        self.newer_counts = NewerCounts(workspace, self.releases)
         on_snapshots, on_stacks = self._folder.read(), stack_folder.read()
         self.results = [result for result in on_snapshots if self._may_show(result)]
         self.stack_results = [result for result in on_stacks if self._may_show(result)]
