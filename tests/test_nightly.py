@@ -1,6 +1,7 @@
 """Whole nights, with the real commands. Each stage has a clone of its own of a bare repository."""
 
 import json
+import re
 import shlex
 from itertools import count
 
@@ -19,6 +20,7 @@ pytest_plugins = ["github", "zarr_history"]
 
 PERSON = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
 CURVES = ["curves-steady-full", "curves-steady-small", "curves-zeros-small"]
+DISCOVER = ["discover-main", "discover-record", "discover-releases"]
 
 
 class Fork:
@@ -45,8 +47,13 @@ class Fork:
             "nightly", name, "--night", self.night, *arguments, status=status
         )
 
-    def plan(self, day):
-        return json.loads(self.stage("plan", "--date", day).stdout)
+    def plan(self, day, kept=()):
+        """Returns all the jobs, and plans only the `kept` ones of `discover`, since they take long."""
+        jobs = json.loads(self.stage("plan", "--date", day).stdout)
+        planned = json.loads((self.night / "plan.json").read_text())
+        planned["jobs"] = [job for job in jobs if job not in DISCOVER or job in kept]
+        (self.night / "plan.json").write_text(json.dumps(planned))
+        return jobs
 
     def commits(self):
         return git("-C", self.origin, "log", "--format=%s").splitlines()
@@ -73,15 +80,26 @@ def sittings(curve):
 
 def test_a_new_month_is_stored_though_jobs_fail(fork, github, repository):
     fork, (_, commits) = fork("2025-01"), repository
-    assert sorted(fork.plan("2025-01-01")) == ["conform", *CURVES, "main-1", "releases-1"]
-    fork.stage("work", *CURVES, "releases-1")
+    assert sorted(fork.plan("2025-01-01")) == [
+        "conform",
+        "counts",
+        *CURVES,
+        *DISCOVER,
+        "main-1",
+        "releases-1",
+    ]
+    fork.stage("work", *CURVES, "releases-1", "counts")
     assert fork.stage("store", "--push", status=1).stderr.endswith("except main-1: it left no output.\n")
     first = fork.curves()
     assert first["steady.track_major"]["2025-01"][0] == 2
 
     # February is due. One job is lost, main does not build, and somebody pushes while the night is stored.
     assert set(CURVES) < set(fork.plan("2025-02-01"))
-    done = fork.stage("work", "main-1", "releases-1", *CURVES[:2], "--branch", commits["broken"], status=1)
+    done = fork.stage(
+        "work", "main-1", "releases-1", *CURVES[:2], "counts", "--branch", commits["broken"], status=1
+    )
+    assert "### `steady.track_values` fails with `zarr 3.0.0 -> 3.0.1`" in done.stdout
+    assert "- 2025-02-01: 1 workloads, of which 0 failed" in done.stdout and "- 2025-01-01" not in done.stdout
     assert f"main-1: the commit {commits['broken'][:12]} does not build" in done.stderr
     writer, somebody = fork.clone(), fork.clone().folder
     git("-C", somebody, *PERSON, "commit", "--allow-empty", "-m", "Meanwhile")
@@ -101,16 +119,21 @@ def test_a_new_month_is_stored_though_jobs_fail(fork, github, repository):
         assert sittings(second[label]) != sittings(first[label])
     assert second["zeros.track_layers"] == first["zeros.track_layers"]
     assert "2024-12-01 does not install" in site.rows()[0]["message"]
+    counted = {row["stack"] for row in site.rows() if row["benchmark"].endswith("time_sum") and row["calls"]}
+    assert counted == {"2025-01-01", "2025-02-01"}
     site.chunkmark("publish")
     assert "steady.track_major" in (site.folder / "html/asv/index.json").read_text()
 
     # What came out in January is still compared with January's snapshot.
-    fork.stage("report")
+    assert "Failure with zarr 3.0.0 -> 3.0.1" in fork.stage("report", "--check", status=1).stderr
+    assert fork.stage("report", "--check").stdout == ""
     assert [issue["title"] for issue in github.issues] == [
+        "Failure with zarr 3.0.0 -> 3.0.1: steady.track_values",
         "Regression with zarr 2.18.4 -> 3.0.0: steady.track_major",
         "Regression since 2025-01-01, cause unknown: steady.track_unknowable",
     ]
-    assert "it crashes" in github.issues[1]["body"]
+    assert "it crashes" in github.issues[2]["body"]
+    assert "the values are wrong" in github.issues[0]["body"]
 
     # Storing again changes nothing, and the next night takes up what was lost.
     fork.stage("store", "--push", status=1)
@@ -130,10 +153,16 @@ def test_a_quiet_night_and_a_planted_regression_that_is_reported_once(fork, gith
         fork.stage("store", "--push", status=1)  # the other jobs did not run
         return fork.stage("report").stdout
 
-    fork.plan("2025-02-01")
-    quiet = fork.stage("work", *CURVES, "releases-1", "main-1", "--branch", commits["harmless"]).stdout
+    fork.plan("2025-02-01", kept=["discover-releases", "discover-main"])
+    jobs = [*CURVES, "releases-1", "main-1", "counts", "discover-releases", "discover-main"]
+    quiet = fork.stage("work", *jobs, "--probes", "3", "--branch", commits["harmless"]).stdout
+    assert "No change in the" in quiet.partition("## discover-main")[2]
     assert "## releases-1\n\nNothing has been released" in quiet
-    assert "## main-1\n\nNo change was found." in quiet
+    compared = quiet.partition("## main-1")[2].partition("## counts")[0]
+    assert re.findall(r"^### .*|^- `[\w.]+", compared, re.MULTILINE) == [
+        "### Unresolved",
+        "- `steady.track_values",  # it fails in the baseline too, and so opens no issue
+    ]
     assert fork.stage("store", "--push").stdout.count("Renew") == len(CURVES)
     assert fork.stage("report").stdout == ""
 

@@ -1,5 +1,6 @@
 """Which group is due, which job outputs are refused, and which regressions are the same."""
 
+import hashlib
 import json
 import math
 import re
@@ -11,7 +12,7 @@ from conftest import CHECKOUT, contents
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chunkmark.nightly import groups, plan, regressions
+from chunkmark.nightly import groups, plan, regressions, sections
 from chunkmark.nightly.outputs import ComparisonOutput, NightFolder
 from chunkmark.nightly.store import OutputStore
 from chunkmark.results import findings, nightly_curves, records
@@ -30,10 +31,20 @@ ONE, TWO = "1" * 40, "2" * 40
 REMEDY = {"undone_in": None, "newest_tried": "3.4.2", "pin": "zarr<3.0.0", "text": "pin zarr<3.0.0."}
 
 
-def test_every_workload_has_one_group_and_every_small_one_is_compared():
+def test_every_workload_has_one_group_and_is_in_one_job_of_each_comparison():
     assert sorted(w.label for group in groups.split(OFFERED).values() for w in group) == sorted(BY_LABEL)
-    small = [w.label for w in OFFERED if w.size == "small" and "time_floor" not in w.name]
-    assert [w.label for part in plan.compared(OFFERED).values() for w in part] == small * 2
+    wanted = [w.label for w in OFFERED if "time_floor" not in w.name]
+    assert sorted(w.label for part in plan.compared(OFFERED).values() for w in part) == sorted(wanted * 2)
+
+
+def test_the_curves_of_one_chart_are_measured_in_one_run():
+    homes = {w.label: name for name, group in groups.split(OFFERED).items() for w in group}
+    for step, group in (
+        ("Load", "curves-xarray_workflow-full"),
+        ("Write", "curves-xarray_workflow-full-write"),
+    ):
+        chart = rf"(tuned\.{step}|xarray_workflow\.(Other)?{step}(Floor)?)\.time_\w+\('full'"
+        assert {name for label, name in homes.items() if re.match(chart, label)} == {group}
 
 
 @given(st.sets(st.integers(0, 59), max_size=12), st.sets(st.sampled_from(NAMES), max_size=2))
@@ -71,6 +82,12 @@ def finding(label=READ, old="2.18.4", new="3.0.0", package="zarr", **fields):
     } | fields
 
 
+def failure(label=READ, new="3.0.0", **fields):
+    culprits = [{"package": "zarr", "from": "2.18.4", "to": new}] if new else []
+    stacks = {"before": "2025-01-01", "after": "2025-01-01+zarr==3.0.0"}
+    return {"workload": label, "message": "TypeError: no", "culprits": culprits, **stacks, **fields}
+
+
 def sound_night():
     points = [
         {"stack": stack.identity, "workload": w.label, "version": w.benchmark["version"], "status": "ok"}
@@ -83,7 +100,7 @@ def sound_night():
         "plan": {"day": "2025-02-01", "baseline": "2025-01-01", "months": [month], "jobs": [CURVES, CHANGES]},
         CURVES: {"sitting": "20250201T011700Z-abcd", "cpu": "a CPU", "cores": 4, "last": "2025-02-01"}
         | {"points": points},
-        CHANGES: {"findings": [finding()], "unblamed": []},
+        CHANGES: {"findings": [finding()], "unblamed": [], "failures": [failure()]},
     }
 
 
@@ -105,6 +122,16 @@ def store(user):
 
     run.checkout = checkout
     return run
+
+
+def test_a_workload_that_is_in_two_groups_gets_the_newer_curve(store):
+    assert store(sound_night()).problems == []
+    stored = nightly_curves.read(store.checkout, CURVES)
+    points = [point.model_copy(update={"samples": [7.0]}) for point in stored.points]
+    newer = stored.model_copy(update={"sitting": "20250202T011700Z-abcd", "points": points})
+    nightly_curves.write(store.checkout, "another", newer)
+    assert nightly_curves.unpack(store.checkout, ["another", CURVES], OFFERED) == len(points)
+    assert {one.value for one in ResultsFolder(store.checkout.results).read()} == {7.0}
 
 
 def test_a_sound_night_is_stored_and_an_earlier_one_cannot_cut_its_curves(store):
@@ -190,6 +217,10 @@ EVIL = "chunkmark compare 2025-01-01 {} --bench '^indexing.Small.time_read$'"
         ((*FOUND, "verdict"), "better", "against its values"),
         ((*FOUND, "low"), None, "both its bounds"),
         ((*FOUND, "cpu"), "a\n# title", "should match pattern"),
+        ((CHANGES, "failures", 0, "before"), "2025-01-01; rm -r ~", "was not asked about"),
+        ((CHANGES, "failures", 0, "workload"), "other.time_it", "was not asked about"),
+        ((CHANGES, "failures", 0, "message"), "a\n# title", "should match pattern"),
+        ((CHANGES, "pins"), {"2025-01-01": {"zarr": '3"]\nimport os'}}, "should match pattern"),
         ((*MONTH, "day"), "2025-01-20", "month is not due"),
         ((*MONTH, "pins", "zarr"), "3.1.0", "zarr 3.1.0 came out later"),
         ((*MONTH, "pins", "zarr"), "3.0.x", "is not a version"),
@@ -224,9 +255,16 @@ def issues_by_night(*nights):
         parts = {
             "findings": [e for e in entries if "check" in e],
             "unblamed": [e for e in entries if "reason" in e],
+            "failures": [e for e in entries if "message" in e],
+            "pins": {
+                "2025-01-01": dict(BASELINE.pins),
+                "2025-01-01+zarr==3.0.0": dict(FEBRUARY.pins) | {"zarr": "3.0.0"},
+            },
         }
         output = ComparisonOutput.model_validate_json(json.dumps(parts))
-        opened.append(list(regressions.to_open([output], BASELINE, OFFERED, known)))
+        opened.append(
+            list(regressions.to_open(sections.of_comparison(output, BASELINE.date, OFFERED), BASELINE, known))
+        )
         known |= {key for issue in opened[-1] for key in regressions.keys_in(issue.body + "\r\n")}
     return opened
 
@@ -245,10 +283,39 @@ def issues_by_night(*nights):
         ([finding()], [finding(old="3.0.0", new="3.0.1")], [1, 1]),
         ([finding(), finding(package="numpy")], [], [2, 0]),
         ([finding(verdict="better")], [], [0, 0]),
+        ([failure(), failure(WRITE)], [failure()], [1, 0]),
+        ([finding()], [failure()], [1, 1]),
+        ([failure()], [finding()], [1, 1]),
+        ([unblamed()], [failure(new=None)], [1, 1]),
+        ([failure(new=None)], [failure()], [1, 0]),
+        ([failure(new=ONE, follows="2.18.4")], [failure()], [1, 0]),
     ],
 )
 def test_each_regression_opens_one_issue(first, second, counts):
     assert list(map(len, issues_by_night(first, second))) == counts
+
+
+def test_the_keys_of_a_regression_are_those_of_earlier_issues():
+    ((issue,),) = issues_by_night([finding()])
+    assert hashlib.sha256(b"(('zarr', '3.0.0'),)").hexdigest()[:12] in regressions.keys_in(issue.body)
+
+
+def test_an_issue_has_the_explanation_and_a_reproducer():
+    ((failed, slower),) = issues_by_night([finding(), failure()])
+    assert (failed.title, failed.is_failure) == (f"Failure with zarr 2.18.4 -> 3.0.0: {READ}", True)
+    assert "c/0: 1 GET -> 2 GETs" in slower.body and "zarr/storage.py" in slower.body
+    for issue in (failed, slower):
+        (script,) = re.findall(r"```python\n(.*?)```", issue.body, re.DOTALL)
+        assert '"zarr==3.0.0"' in script and "--with zarr==2.18.4" in script
+        compile(script, "reproducer.py", "exec")
+
+
+def test_an_issue_about_the_whole_catalogue_fits_and_is_opened_once():
+    entries = [failure(label, message="\N{SNOWMAN}" * 1500) for label in BY_LABEL]
+    (issue,), again = issues_by_night(entries, entries)
+    assert regressions.MOST_BYTES * 0.8 < len(issue.body.encode()) <= regressions.MOST_BYTES
+    assert issue.body.count("<details>") == issue.body.count("</details>") and again == []
+    assert f"{len(entries) - issue.body.count('### `')} more regressions" in issue.body
 
 
 def test_a_message_stays_text_in_an_issue():

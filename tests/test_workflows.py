@@ -1,5 +1,6 @@
 """The workflows and the action, as far as they can be checked away from GitHub."""
 
+import re
 import subprocess
 from functools import partial
 
@@ -16,6 +17,7 @@ WORKFLOWS = sorted(CHECKOUT.glob(".github/workflows/*.yml"))
 ACTION = yaml.safe_load((CHECKOUT / "action.yml").read_text())
 JOBS = {name: job for path in WORKFLOWS for name, job in yaml.safe_load(path.read_text())["jobs"].items()}
 INSTALL = yaml.safe_load((CHECKOUT / ".github/actions/install/action.yml").read_text())
+WRITING_STAGES = {"nightly store", "nightly report", "nightly deploy"}
 STEPS = [step for job in (*JOBS.values(), ACTION["runs"], INSTALL["runs"]) for step in job["steps"]]
 
 
@@ -33,13 +35,17 @@ def test_actionlint_and_shellcheck_pass():
 def test_only_jobs_that_run_no_stack_may_write():
     writing = {name for name, job in JOBS.items() if "write" in job.get("permissions", {}).values()}
     assert writing == {"store", "deploy"}
-    assert "nightly plan" not in str(JOBS["store"]) and "nightly work" not in str(JOBS["store"])
-    assert {name for name, job in JOBS.items() if "github.token" in str(job) or "secrets." in str(job)} == {
-        "store"
-    }
+    for name in writing:
+        assert set(re.findall(r"chunkmark (\w+ \w+)", str(JOBS[name]))) <= WRITING_STAGES
+    assert {name for name, job in JOBS.items() if "github.token" in str(job)} == writing
+    assert {name for name, job in JOBS.items() if "secrets." in str(job)} == {"store"}
     for path in WORKFLOWS:
         workflow = yaml.safe_load(path.read_text())
         assert "write" not in str(workflow["permissions"]) and workflow["concurrency"]
+
+
+def test_every_job_names_its_image():
+    assert [name for name, job in JOBS.items() if "latest" in job["runs-on"]] == []
 
 
 def test_no_step_keeps_credentials_or_a_cache_or_puts_outside_text_into_a_shell():

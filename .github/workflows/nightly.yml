@@ -17,7 +17,7 @@ defaults:
 
 jobs:
   plan:
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     timeout-minutes: 30
     permissions:
       contents: read
@@ -41,7 +41,7 @@ jobs:
 
   work:
     needs: plan
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     timeout-minutes: 350
     permissions:
       contents: read
@@ -76,7 +76,7 @@ jobs:
   store:
     needs: [plan, work]
     if: ${{ !cancelled() && needs.plan.result == 'success' }}
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     timeout-minutes: 30
     permissions:
       contents: write
@@ -101,8 +101,8 @@ jobs:
           gh auth setup-git
           chunkmark nightly store --night "$RUNNER_TEMP/night" --push
         env:
-          GH_TOKEN: ${{ github.token }}
-      - run: chunkmark nightly report --night "$RUNNER_TEMP/night"
+          GH_TOKEN: ${{ secrets.NIGHTLY_PUSH_TOKEN || github.token }} # a protected branch needs the secret
+      - run: chunkmark nightly report --night "$RUNNER_TEMP/night" --check >> "$GITHUB_STEP_SUMMARY"
         if: ${{ !cancelled() }}
         env:
           GITHUB_TOKEN: ${{ github.token }}
@@ -110,12 +110,12 @@ jobs:
   site:
     needs: store
     if: ${{ !cancelled() }}
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     timeout-minutes: 30
     permissions:
       contents: read
     outputs:
-      artifact: site-${{ github.run_attempt }}
+      artifact: ${{ steps.upload.outputs.artifact_id }}
     steps:
       - uses: actions/checkout@v6
         with:
@@ -125,7 +125,8 @@ jobs:
       - run: chunkmark nightly unpack
       - run: chunkmark publish
       # If a measuring job has uploaded an artifact of this name, this step fails and nothing is deployed.
-      - uses: actions/upload-pages-artifact@v5
+      - id: upload
+        uses: actions/upload-pages-artifact@v5
         with:
           name: site-${{ github.run_attempt }}
           path: html
@@ -133,16 +134,25 @@ jobs:
   deploy:
     needs: site
     if: ${{ !cancelled() && needs.site.result == 'success' }}
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     timeout-minutes: 30
     permissions:
+      contents: write # for the commit that names the deployment
       pages: write
       id-token: write
     environment:
       name: github-pages
       url: ${{ steps.deploy.outputs.page_url }}
     steps:
-      - id: deploy
-        uses: actions/deploy-pages@v5
+      - uses: actions/checkout@v6
         with:
-          artifact_name: ${{ needs.site.outputs.artifact }}
+          persist-credentials: false
+      - uses: ./.github/actions/install
+      # Not actions/deploy-pages, whose second deployment of one commit is ignored.
+      - id: deploy
+        run: |
+          url=$(chunkmark nightly deploy "$ARTIFACT")
+          echo "page_url=$url" >> "$GITHUB_OUTPUT"
+        env:
+          ARTIFACT: ${{ needs.site.outputs.artifact }}
+          GITHUB_TOKEN: ${{ github.token }}

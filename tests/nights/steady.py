@@ -10,6 +10,11 @@ def track_unknowable():
     return track_major()
 
 
+def track_values():
+    assert metadata.version("zarr") < "3.0.1", "the values are wrong"
+    return 1
+
+
 class Timed:
     params = ("full",)
     param_names = ("size",)

@@ -18,13 +18,13 @@ from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace
 
-_MOST_PROBES = 20_000
+MOST_PROBES = 20_000
 
 
 @click.command()
 @click.argument("before", metavar="STACK")
 @click.argument("after", metavar="STACK")
-@click.option("--probes", type=click.IntRange(1, _MOST_PROBES), default=Settings.probes, help="How many.")
+@click.option("--probes", type=click.IntRange(1, MOST_PROBES), default=Settings.probes, help="How many.")
 @click.option("--seed", type=int, default=Settings.seed, help="Another seed gives other probes.")
 @click.option(
     "--layer",

@@ -6,17 +6,18 @@ from pathlib import Path
 import click
 
 from chunkmark.cli import terminal
+from chunkmark.cli.discover import MOST_PROBES
+from chunkmark.discover.discovery import Settings
 from chunkmark.errors import ChunkmarkError, InputError
 from chunkmark.nightly import groups, regressions
 from chunkmark.nightly import plan as planning
+from chunkmark.nightly.github import IssueTracker, Pages
 from chunkmark.nightly.jobs import JobRunner
 from chunkmark.nightly.outputs import NightFolder
 from chunkmark.nightly.store import OutputStore, push
-from chunkmark.nightly.tracker import IssueTracker
 from chunkmark.render.markdown import code
 from chunkmark.results import nightly_curves
 from chunkmark.stacks import dates
-from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace
 
 _night = click.option(
@@ -39,12 +40,19 @@ _repository = click.option(
 
 @click.group()
 def nightly() -> None:
-    """Keep the history up to date, in stages: plan, work, store, report, unpack. Then `publish`."""
+    """Keep the history up to date, in stages: plan, work, store, report, unpack, `publish`, deploy."""
 
 
 @nightly.command()
 @_night
-@click.option("--date", "day", metavar="DATE", help="Plan as on that day.  [default: today]")
+@click.option(
+    "--date",
+    "day",
+    metavar="DATE",
+    envvar="CHUNKMARK_NIGHTLY_DATE",
+    show_envvar=True,
+    help="Plan as on that day.  [default: today]",
+)
 @click.pass_obj
 def plan(workspace: Workspace, night: NightFolder, day: str | None) -> None:
     """Resolve the locks that are due, and print the night's jobs as JSON."""
@@ -57,8 +65,18 @@ def plan(workspace: Workspace, night: NightFolder, day: str | None) -> None:
 @_night
 @_repository
 @click.option("--branch", default="main", help="The branch of that repository.")
+@click.option(
+    "--probes",
+    type=click.IntRange(1, MOST_PROBES),
+    default=Settings.probes,
+    envvar="CHUNKMARK_NIGHTLY_PROBES",
+    show_envvar=True,
+    help="For `discover`.",
+)
 @click.pass_obj
-def work(workspace: Workspace, names: tuple[str, ...], night: NightFolder, repo: str, branch: str) -> None:
+def work(
+    workspace: Workspace, names: tuple[str, ...], night: NightFolder, repo: str, branch: str, probes: int
+) -> None:
     """Do these jobs of the plan, or all, and print a summary in Markdown."""
     planned, problems = night.plan(), []
     chosen = list(dict.fromkeys(name.strip().lower() for name in names)) or planned.jobs
@@ -67,7 +85,7 @@ def work(workspace: Workspace, names: tuple[str, ...], night: NightFolder, repo:
     for job in chosen:
         try:
             with terminal.display() as display:
-                summary = JobRunner(workspace, night, planned, repo, branch, display).run(job)
+                summary = JobRunner(workspace, night, planned, repo, branch, display, probes).run(job)
         except ChunkmarkError as error:
             problems.append(f"{job}: {error}")
             summary = f"Failed: {code(str(error))}"
@@ -96,19 +114,20 @@ def store(workspace: Workspace, night: NightFolder, repo: str, pushing: bool) ->
 @_night
 @_repository
 @click.option("--dry-run", is_flag=True, help="Print every issue, and do not ask GitHub.")
+@click.option("--check", is_flag=True, help="Exit with status 1 if a new issue is about a failure.")
 @click.pass_obj
-def report(workspace: Workspace, night: NightFolder, repo: str, dry_run: bool) -> None:
-    """Open an issue for each regression of the night that has none yet."""
+def report(workspace: Workspace, night: NightFolder, repo: str, dry_run: bool, check: bool) -> None:
+    """Open an issue for each failure or other regression of the night that has none yet."""
     tracker, outputs = None if dry_run else IssueTracker(), OutputStore(workspace, night, repo)
-    if not (baseline := Snapshots(workspace).find(outputs.plan.baseline)):
-        raise InputError(f"envs/ has no lock of {outputs.plan.baseline}, which the night compared with.")
     known = {key for body in tracker.bodies() for key in regressions.keys_in(body)} if tracker else set()
-    issues = list(regressions.to_open(outputs.changes(), baseline, planning.workloads(workspace), known))
+    issues = list(regressions.to_open(outputs.regressions(), outputs.baseline, known))
     for issue in issues:
         click.echo(tracker.open(issue) if tracker else f"# {issue.title}\n\n{issue.body}\n")
     for problem in outputs.problems:
         terminal.say(f"left out {problem}")
     terminal.say(f"new regressions: {len(issues)}")
+    if check and (failures := [issue.title for issue in issues if issue.is_failure]):
+        raise ChunkmarkError(f"what used to work now fails or gives wrong values. {'. '.join(failures)}.")
 
 
 @nightly.command()
@@ -120,3 +139,10 @@ def unpack(workspace: Workspace) -> None:
         click.echo(
             f"results unpacked: {nightly_curves.unpack(workspace, groups.split(catalogued), catalogued)}"
         )
+
+
+@nightly.command()
+@click.argument("artifact", type=click.IntRange(1))
+def deploy(artifact: int) -> None:
+    """In a workflow, deploy the artifact with this id to GitHub Pages, and print the site's URL."""
+    click.echo(Pages().deploy(artifact))

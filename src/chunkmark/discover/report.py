@@ -23,20 +23,20 @@ def step(metric: str, before: float, after: float) -> str:
     return f"{words} {human(before, unit)} -> {human(after, unit)}{factor}"
 
 
-def _facts(change: Change) -> list[tuple[str, str]]:
+def facts(change: Change) -> list[tuple[str, str]]:
     if change.before is None or change.after is None:
         what = "fails" if change.metric == "error" else "gives wrong values"
-        facts = [(what, change.message)]
+        found = [(what, change.message)]
     else:
-        facts = [("seen", step(change.metric, change.before, change.after))]
+        found = [("seen", step(change.metric, change.before, change.after))]
     if change.cost:
-        facts.append(("at a realistic size", "; ".join(step(m, *pair) for m, pair in change.cost.items())))
-    facts.append(("probe", f"{json.dumps(change.probe)}, the simplest of {change.probes}"))
-    facts += [("also", title) for title in change.also]
+        found.append(("at a realistic size", "; ".join(step(m, *pair) for m, pair in change.cost.items())))
+    found.append(("probe", f"{json.dumps(change.probe)}, the simplest of {change.probes}"))
+    found += [("also", title) for title in change.also]
     causes = [f"{one.package} {_short(one.before)} -> {_short(one.after)}" for one in change.culprits]
     if causes or change.unresolved:
-        facts.append(("cause", " with ".join(causes) or f"unknown: {change.unresolved}"))
-    return facts
+        found.append(("cause", " with ".join(causes) or f"unknown: {change.unresolved}"))
+    return found
 
 
 def _short(version: str | None) -> str:
@@ -70,7 +70,7 @@ class Report:
         for heading, changes, _ in self._sections():
             lines += ["", f"{heading}:"]
             for change in changes:
-                lines += [f"  {change.title}", *(f"    {name}: {fact}" for name, fact in _facts(change))]
+                lines += [f"  {change.title}", *(f"    {name}: {fact}" for name, fact in facts(change))]
         if self._sections():
             lines += ["", "Add --markdown or --json for a script that reproduces each."]
         return "\n".join(lines)
@@ -85,7 +85,7 @@ class Report:
             lines += ["", f"### {heading}"]
             for change in changes:
                 lines += ["", f"**{change.title}**", ""]
-                lines += [f"- {name}: {code(fact)}" for name, fact in _facts(change)]
+                lines += [f"- {name}: {code(fact)}" for name, fact in facts(change)]
                 script = f"```python\n{reproducer_of(change, locks)}```"
                 lines += ["", "<details><summary>Reproducer</summary>", "", script, "", "</details>"]
         return "\n".join(lines)

@@ -1,7 +1,6 @@
 """Explanations as text, Markdown and JSON."""
 
 import json
-import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -14,7 +13,7 @@ from chunkmark.model.lock import Lock
 from chunkmark.model.network import Network
 from chunkmark.render import packages
 from chunkmark.render.columns import columns
-from chunkmark.render.markdown import code
+from chunkmark.render.markdown import code, fenced
 from chunkmark.runner.tasks import notes
 
 _MOST_FUNCTIONS = 10
@@ -48,9 +47,9 @@ class Report:
         for one in self.explanations:
             blocks.append(f"#### {code(one.task.workload.label)}")
             for title, lines in self._sections(one):
-                blocks += [title, _fenced("\n".join(map(printable, lines)), "text")] if lines else [title]
+                blocks += [title, fenced("\n".join(map(printable, lines)), "text")] if lines else [title]
             if one.reproducer:
-                blocks += ["This script does the same work:", _fenced(one.reproducer, "python")]
+                blocks += ["This script does the same work:", fenced(one.reproducer, "python")]
         return "\n\n".join([*blocks, *map(code, self._notes)])
 
     def json(self) -> str:
@@ -132,12 +131,6 @@ def _table(functions: Sequence[Moved]) -> list[str]:
 def printable(line: str) -> str:
     """A key may hold any character, such as a newline or a terminal's escape."""
     return "".join(character if character.isprintable() else repr(character)[1:-1] for character in line)
-
-
-def _fenced(text: str, language: str) -> str:
-    """A block of code whose fence is longer than any run of backticks in it."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
 def _as_json(one: Explanation) -> dict[str, Any]:

@@ -15,13 +15,19 @@ from chunkmark.results.nightly_curves import NightlyCurves
 WorkloadGroups = Mapping[str, list[Workload]]
 
 MOST_OVERDUE = 2  # the most groups that a night measures besides the scheduled one
+_MEASURED_WITH = {"tuned": "xarray_workflow"}  # the dashboard sets tuned settings against the defaults
 
 
 def split(workloads: Iterable[Workload]) -> WorkloadGroups:
-    """Group by module and size, since the curves that the front page compares must come from one runner."""
+    """Group by module and size, since the curves that the front page compares must come from one runner.
+
+    The large writes of xarray, which are one chart, have a group of their own so that it fits into a job.
+    """
     groups = defaultdict(list)
     for workload in workloads:
-        groups[f"curves-{workload.module.lower()}-{workload.size}"].append(workload)
+        module = _MEASURED_WITH.get(workload.module, workload.module)
+        is_apart = (module, workload.size) == ("xarray_workflow", "full") and "Write" in workload.name
+        groups[f"curves-{module.lower()}-{workload.size}{'-write' if is_apart else ''}"].append(workload)
     return dict(sorted(groups.items()))
 
 

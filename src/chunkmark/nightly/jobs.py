@@ -1,46 +1,34 @@
 """The second stage: each job measures in a copy of the checkout, and writes its output for `store`."""
 
-import json
-import math
 import re
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
-from chunkmark.compare import blame_report
-from chunkmark.compare.blame import Blame
-from chunkmark.compare.comparison import compare
-from chunkmark.compare.result import Rules
-from chunkmark.compare.sampler import LiveSampler
 from chunkmark.conformance import recording
 from chunkmark.conformance.report import totals
+from chunkmark.discover.discovery import Settings
 from chunkmark.errors import ChunkmarkError, InputError
-from chunkmark.explain.summary import summaries
 from chunkmark.history.run import Observer, Run, RunRequest
-from chunkmark.model.finding import Finding
+from chunkmark.model.finding import PackageChange
 from chunkmark.model.lock import Lock
-from chunkmark.model.network import DEFAULT_NETWORK
+from chunkmark.model.network import DEFAULT_NETWORK, Network
 from chunkmark.model.outcome import Outcome
-from chunkmark.model.workload import Workload, workloads_of
-from chunkmark.nightly import groups
+from chunkmark.model.workload import SIZES, Workload, workloads_of
+from chunkmark.nightly import comparing, counting, discovering, groups
 from chunkmark.nightly import plan as planning
-from chunkmark.nightly.outputs import (
-    CheckedFinding,
-    ComparisonOutput,
-    NightFolder,
-    NightlyPlan,
-    UnblamedRegression,
-)
+from chunkmark.nightly.discovering import StackPair
+from chunkmark.nightly.outputs import ComparisonOutput, DiscoveryOutput, NightFolder, NightlyPlan, one_line
 from chunkmark.render.markdown import code
-from chunkmark.results import nightly_curves, records, sidecar
+from chunkmark.results import discoveries, nightly_curves, records, sidecar
 from chunkmark.results.nightly_curves import CurvePoint, NightlyCurves
 from chunkmark.results.timings import ResultsFolder
 from chunkmark.runner import catalogue, machine
 from chunkmark.runner.context import RunContext, run_context
-from chunkmark.runner.runner import Side
-from chunkmark.runner.tasks import Selection
+from chunkmark.runner.tasks import Selection, Task
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.system import cache
@@ -59,6 +47,7 @@ class JobRunner:
     repository: str  # the path or URL of zarr-python's repository
     branch: str
     progress: JobObserver
+    probes: int = Settings.probes
 
     def run(self, job: str) -> str:
         """Run one job, and return a summary in Markdown."""
@@ -66,6 +55,10 @@ class JobRunner:
         with self._copy() as workspace:
             if job == planning.CONFORM:
                 return self._conform(workspace)
+            if job == planning.COUNTS:
+                return self._counts(workspace, planning.counted(catalogued))
+            if job in planning.DISCOVER:
+                return self._discover(workspace, job)
             if workloads := groups.split(catalogued).get(job):
                 return self._curves(workspace, job, workloads)
             if compared := planning.compared(catalogued).get(job):
@@ -91,7 +84,6 @@ class JobRunner:
         labels = {workload.label for workload in listed}
         workloads = [workload for workload in workloads_of(benchmarks) if workload.label in labels]
         locks = planning.locks(workspace, self.plan.day)
-        # The job's copy is thrown away and its output has no counts, so none are taken.
         request = RunRequest(locks, workloads, nightly_curves.MACHINE, DEFAULT_NETWORK, counts=())
         run = Run(workspace, request, self.progress)
         run.run()
@@ -100,7 +92,7 @@ class JobRunner:
             unbuilt = run.unbuilt.get(lock.identity)
             for workload in workloads:
                 outcome = (
-                    Outcome("failed", message=_line(unbuilt)) if unbuilt else run.outcome(lock, workload)
+                    Outcome("failed", message=one_line(unbuilt)) if unbuilt else run.outcome(lock, workload)
                 )
                 points.append(point_of(lock, workload, outcome, request.rounds_of(workload)))
         here = machine.conditions(DEFAULT_NETWORK)
@@ -116,38 +108,65 @@ class JobRunner:
         failed = sum(point.status == "failed" for point in points)
         return f"Measured from {locks[0].name} to {locks[-1].name}; {failed} of {len(points)} results failed."
 
+    def _ends(self, stacks: Stacks, job: str) -> tuple[Lock, Lock]:
+        """The baseline, and either main installed into it or today's releases."""
+        baseline = stacks.snapshot(self.plan.baseline)
+        if planning.MAIN not in job.split("-"):
+            return baseline, stacks.snapshot(self.plan.day)
+        repository = stacks.repository(self.repository)
+        commit = repository.hash(self.branch)
+        head = stacks.get(f"{baseline.name}+git:{self.repository}@{commit[:12]}")
+        comparing.refuse_stale(head, repository.date(commit), baseline)
+        return baseline, head
+
+    def _follows(self, stacks: Stacks, culprits: Sequence[PackageChange]) -> str | None:
+        commit = next((culprit.after for culprit in culprits if culprit.is_commit), None)
+        tag = commit and stacks.repository(self.repository).last_release(commit)
+        return re.sub(r"^\D+", "", tag) if tag else None
+
     def _changes(self, workspace: Workspace, job: str, workloads: Sequence[Workload]) -> str:
         stacks = Stacks(Snapshots(workspace), self.progress.say)
-        baseline = stacks.snapshot(self.plan.baseline)
-        if job.startswith(planning.MAIN):
-            commit = stacks.repository(self.repository).hash(self.branch)
-            newest = stacks.get(f"{baseline.name}+git:{self.repository}@{commit[:12]}")
-        else:
-            newest = stacks.snapshot(self.plan.day)
-        if not baseline.differences(newest):
+        ends = self._ends(stacks, job)
+        if not ends[0].differences(ends[1]):
             self.night.put(job, ComparisonOutput(findings=[], unblamed=[]))
-            return f"Nothing has been released since {baseline.name}."
+            return f"Nothing has been released since {ends[0].name}."
         with run_context(workspace, stacks, DEFAULT_NETWORK, self.progress.step) as context:
-            context.python(newest)  # a failed install is reported once, not for each workload
-            patterns = catalogue.compile_patterns(re.escape(w.label).join("^$") for w in workloads)
-            search, unblamed = Blame(context, [baseline, newest], Rules(), explainer=summaries), []
-            try:
-                search.run(context.tasks(Selection(patterns), [baseline, newest]))
-                unblamed = _confirmed_again(context, search, (baseline, newest))
-            finally:  # a job that runs out of time still hands over what it has found
-                found = [self._found(stacks, finding) for finding in search.findings]
-                self.night.put(job, ComparisonOutput(findings=found, unblamed=unblamed))
-        return blame_report.blame_markdown(
-            search.findings, search.unresolved, machine.in_words(DEFAULT_NETWORK)
-        )
+            for lock in ends:
+                context.python(lock)  # a failed install is reported once, not for each workload
+            tasks, follows = _tasks(context, workloads, ends), partial(self._follows, stacks)
+            return comparing.run(context, ends, tasks, follows, partial(self.night.put, job))
 
-    def _found(self, stacks: Stacks, finding: Finding) -> CheckedFinding:
-        follows = None
-        for culprit in finding.culprits:
-            if culprit.after and culprit.is_commit:
-                tag = stacks.repository(self.repository).last_release(culprit.after)
-                follows = re.sub(r"^\D+", "", tag) if tag else None
-        return CheckedFinding.model_validate_json(json.dumps(finding.as_dict() | {"follows": follows}))
+    def _discover(self, workspace: Workspace, job: str) -> str:
+        stacks = Stacks(Snapshots(workspace), self.progress.say)
+        if job == planning.DISCOVER_RECORD:
+            baseline, recorded = stacks.snapshot(self.plan.baseline), discoveries.read(self.checkout.results)
+            due = discovering.for_the_record(
+                baseline, planning.locks(workspace, self.plan.day), self.plan.day
+            )
+            pairs = [pair for pair in due if not discovering.is_recorded(pair.after, recorded)]
+        else:
+            before, after = self._ends(stacks, job)
+            pairs = [StackPair(before.name, after.name)] if before.differences(after) else []
+        if not pairs:
+            self.night.put(job, DiscoveryOutput())
+            return "No release is new."
+        with run_context(workspace, stacks, Network(latency_ms=0), self.progress.step) as context:
+            follows = partial(self._follows, stacks)
+            return discovering.run(context, pairs, self.probes, follows, partial(self.night.put, job))
+
+    def _counts(self, workspace: Workspace, workloads: Sequence[Workload]) -> str:
+        stacks, day = Stacks(Snapshots(workspace), self.progress.say), self.plan.day
+        locks = [*planning.locks(workspace, day), *nightly_curves.releases(self.checkout)[-1:]]
+        files = nightly_curves.counts_files(self.checkout)
+        with run_context(workspace, stacks, DEFAULT_NETWORK, self.progress.step) as context:
+            return counting.run(
+                context,
+                locks,
+                day,
+                _tasks(context, workloads, []),
+                lambda lock, workload: files(lock).of(workload),
+                partial(self.night.put, planning.COUNTS),
+            )
 
     def _conform(self, workspace: Workspace) -> str:
         records.take(records.folder(self.checkout), records.folder(workspace))
@@ -177,29 +196,9 @@ def point_of(lock: Lock, workload: Workload, outcome: Outcome, rounds: int) -> C
     )
 
 
-def _confirmed_again(context: RunContext, search: Blame, ends: tuple[Lock, Lock]) -> list[UnblamedRegression]:
-    """The regressions without a culprit that a second comparison confirms.
-
-    A finding has already passed two comparisons. With only one, chance would open an issue every few nights.
-    """
-    reasons = {step.task: reason for step, reason in search.unblamed if step.verdict == "worse"}
-    results = compare(
-        LiveSampler(context), list(map(Side, ends)), list(reasons), Rules(questions=10, budgets=math.inf)
-    )
-    return [
-        UnblamedRegression(
-            workload=result.task.workload.label,
-            after=ends[1].name,
-            values=(result.estimate.before, result.estimate.after),
-            reason=_line(reasons[result.task]),
-        )
-        for result in results
-        if result.verdict == "worse" and result.estimate
-    ]
-
-
-def _line(reason: object) -> str:
-    """A reason as one short line. It will be published, so the cache's path is removed."""
-    return " ".join(
-        re.sub(r"[\x00-\x1f\x7f]", " ", str(reason)).replace(str(cache.root()), "<cache>").split()
-    )[:600]
+def _tasks(context: RunContext, workloads: Sequence[Workload], locks: Sequence[Lock]) -> list[Task]:
+    tasks = []
+    for size in SIZES:
+        if patterns := [re.escape(w.label).join("^$") for w in workloads if w.size == size]:
+            tasks += context.tasks(Selection(catalogue.compile_patterns(patterns), size), locks)
+    return tasks

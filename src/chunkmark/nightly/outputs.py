@@ -4,6 +4,8 @@ A job that ran a new release may have written anything, so each output has a str
 module `checks` then decides whether it fits the repository.
 """
 
+import re
+from collections.abc import Callable, Sequence
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -12,17 +14,39 @@ from pydantic import Field, StringConstraints, model_validator
 
 from chunkmark.errors import InputError
 from chunkmark.model.finding import Finding, PackageChange, Remedy
+from chunkmark.model.lock import Lock
 from chunkmark.model.metrics import Metric
+from chunkmark.results.discoveries import Change, Discovery
 from chunkmark.results.strict import Amount, Line, Model, Package, StrictModel, VersionText, read
+from chunkmark.system import cache
 from chunkmark.system.files import write_whole
 
 JobName = Annotated[str, StringConstraints(pattern=r"^[a-z][\w-]{0,99}$")]
+Pins = Annotated[dict[Package, VersionText], Field(max_length=500)]
+Count = Annotated[int, Field(ge=0, lt=2**53)]
+Declaration = dict[Line, Line | bool | Count | list[Count]]  # a probe's choices and sizes
+
+Follows = Callable[[Sequence[PackageChange]], str | None]  # gives the last release before a blamed commit
+
+
+def one_line(reason: object) -> str:
+    """A reason as one short line. It will be published, so the cache's path is removed."""
+    text = re.sub(r"[\x00-\x1f\x7f]", " ", str(reason)).replace(str(cache.root()), "<cache>")
+    return " ".join(text.split())[:600]
 
 
 class NewSnapshot(StrictModel):
     day: date
-    pins: dict[Package, VersionText] = Field(max_length=500)
+    pins: Pins
     held_back: dict[Package, Line]
+
+    @classmethod
+    def of(cls, lock: Lock) -> Self:
+        return cls(day=lock.date, pins=dict(lock.pins), held_back=dict(lock.held_back))
+
+    @property
+    def lock(self) -> Lock:
+        return Lock(self.day, self.pins, self.held_back)
 
 
 class NightlyPlan(StrictModel):
@@ -79,9 +103,74 @@ class UnblamedRegression(StrictModel):
     reason: Line
 
 
+class Failure(StrictModel):
+    """A workload that runs in one stack and fails in another. If it has culprits, only those differ."""
+
+    workload: Line
+    message: Line
+    before: Line
+    after: Line
+    culprits: list[CheckedCulprit] = Field(max_length=50)
+    unresolved: Line = ""  # why the search named no culprit
+    follows: VersionText | None = None
+
+    @property
+    def stacks(self) -> list[str]:
+        return [self.before, self.after]
+
+
 class ComparisonOutput(StrictModel):
     findings: list[CheckedFinding] = Field(max_length=500)
     unblamed: list[UnblamedRegression] = Field(max_length=500)
+    failures: list[Failure] = Field(default=[], max_length=500)
+    pins: dict[Line, Pins] = Field(default={})  # by a stack's name, for the reproducers
+
+
+class CheckedChange(StrictModel, Change):
+    title: Line
+    before: Amount | None = None
+    after: Amount | None = None
+    ratio: Amount | None = None
+    message: Line = ""
+    probes: Count
+    probe: Declaration
+    needs: Declaration
+    realistic: Declaration | None = None
+    cost: dict[Line, tuple[Amount, Amount]] = Field(default={})
+    culprits: list[CheckedCulprit] = Field(default=[], max_length=50)  # type: ignore[assignment]
+    unresolved: Line = ""
+    latest: None = None
+    also: list[Line] = Field(default=[], max_length=100)
+
+
+class CheckedDiscovery(StrictModel, Discovery):
+    before: Line
+    after: Line
+    probes: Count
+    seed: Literal[0]
+    compared: Count
+    unexamined: Count
+    changes: list[CheckedChange] = Field(max_length=100)  # type: ignore[assignment]
+    growth: list[Change] = Field(default=[], max_length=0)
+
+
+class DiscoveryOutput(StrictModel):
+    discoveries: list[CheckedDiscovery] = Field(default=[], max_length=50)
+    pins: dict[Line, Pins] = Field(default={})  # by a stack's name, for the reproducers
+    follows: dict[VersionText, VersionText] = Field(default={})  # the last release before each blamed commit
+
+
+class CheckedCounts(StrictModel):
+    workload: Line
+    version: Line
+    values: dict[Metric, Count | Amount]
+    missing: dict[Metric, Line]
+    failed: dict[Metric, Line]
+
+
+class CountsOutput(StrictModel):
+    release: NewSnapshot | None  # today's snapshot, if it has a release that has not been counted
+    counts: dict[VersionText, list[CheckedCounts]]  # by a lock's identity
 
 
 class NightFolder:

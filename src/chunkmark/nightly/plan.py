@@ -6,7 +6,7 @@ from datetime import date
 
 from chunkmark.errors import ChunkmarkError, InputError
 from chunkmark.model.lock import Lock
-from chunkmark.model.workload import Workload, is_floor, workloads_of
+from chunkmark.model.workload import SIZES, Workload, is_floor, workloads_of
 from chunkmark.nightly import groups
 from chunkmark.nightly.outputs import NewSnapshot, NightFolder, NightlyPlan
 from chunkmark.results import nightly_curves
@@ -17,9 +17,11 @@ from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.system.files import write_whole
 from chunkmark.workspace import Workspace
 
-RELEASES, MAIN, CONFORM = "releases", "main", "conform"
+RELEASES, MAIN, COUNTS, CONFORM = "releases", "main", "counts", "conform"
+DISCOVER_RELEASES, DISCOVER_MAIN, DISCOVER_RECORD = "discover-releases", "discover-main", "discover-record"
+DISCOVER = (DISCOVER_RELEASES, DISCOVER_MAIN, DISCOVER_RECORD)
 
-_MOST_COMPARED = 70  # workloads in one job: at worst an hour to compare all, and 2 minutes to blame each
+_MOST_COMPARED = 70  # small workloads in one job: at worst an hour to compare, and 2 minutes to blame each
 
 
 def workloads(workspace: Workspace) -> list[Workload]:
@@ -33,19 +35,27 @@ def workloads(workspace: Workspace) -> list[Workload]:
 
 
 def compared(catalogued: Sequence[Workload]) -> dict[str, Sequence[Workload]]:
-    """The jobs that look for changes, and the workloads of each."""
-    chosen = [w for w in catalogued if w.size == "small" and not is_floor(w.name)]
-    count = -(-len(chosen) // _MOST_COMPARED)
+    """The jobs that look for failures and changes. Each has an equal part of the workloads of each size."""
+    sizes = {size: [w for w in catalogued if w.size == size and not is_floor(w.name)] for size in SIZES}
+    count = -(-len(sizes["small"]) // _MOST_COMPARED)
     return {
-        f"{target}-{part + 1}": chosen[part * len(chosen) // count : (part + 1) * len(chosen) // count]
+        f"{target}-{part + 1}": [
+            workload
+            for chosen in sizes.values()
+            for workload in chosen[part * len(chosen) // count : (part + 1) * len(chosen) // count]
+        ]
         for target in (RELEASES, MAIN)
         for part in range(count)
     }
 
 
+def counted(catalogued: Sequence[Workload]) -> list[Workload]:
+    return [workload for workload in catalogued if workload.is_timed and not is_floor(workload.name)]
+
+
 def locks(workspace: Workspace, day: date, months: Sequence[NewSnapshot] = ()) -> list[Lock]:
     """The snapshots that a night's curves cover, oldest first."""
-    known = {month.day: Lock(month.day, month.pins, month.held_back) for month in months}
+    known = {month.day: month.lock for month in months}
     known |= {lock.date: lock for lock in Snapshots(workspace).all() if lock.date <= day}
     return [known[month] for month in sorted(known)]
 
@@ -65,7 +75,10 @@ def make(workspace: Workspace, night: NightFolder, day: date, say: Callable[[str
     }
     curves = groups.due(ages, day)
     plan = NightlyPlan(
-        day=day, baseline=baseline, months=months, jobs=[*curves, *compared(catalogued), CONFORM]
+        day=day,
+        baseline=baseline,
+        months=months,
+        jobs=[*curves, *compared(catalogued), *DISCOVER, COUNTS, CONFORM],
     )
     if night.plan_file.exists():
         shutil.rmtree(night.outputs, ignore_errors=True)
@@ -86,5 +99,5 @@ def _due_months(
             except ChunkmarkError as error:
                 say(f"warning: {error}")
             else:
-                months.append(NewSnapshot(day=month, pins=dict(lock.pins), held_back=dict(lock.held_back)))
+                months.append(NewSnapshot.of(lock))
     return months

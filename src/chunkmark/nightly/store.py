@@ -2,22 +2,35 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 from pathlib import Path
 
 from chunkmark.errors import ChunkmarkError, InputError
+from chunkmark.model.lock import Lock
 from chunkmark.model.workload import Workload
-from chunkmark.nightly import checks, groups
+from chunkmark.nightly import cells, checks, discovering, groups, sections
 from chunkmark.nightly import plan as planning
-from chunkmark.nightly.outputs import ComparisonOutput, NewSnapshot, NightFolder
-from chunkmark.results import findings, nightly_curves, records
+from chunkmark.nightly.outputs import (
+    ComparisonOutput,
+    CountsOutput,
+    DiscoveryOutput,
+    NewSnapshot,
+    NightFolder,
+)
+from chunkmark.nightly.regressions import Regression
+from chunkmark.results import counts, discoveries, findings, nightly_curves, records
 from chunkmark.results.nightly_curves import NightlyCurves
+from chunkmark.stacks import dates
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.system.git import GitError, git
 from chunkmark.workspace import Workspace
 
-_KEPT = ("envs", f"results/{findings.FILE_NAME}", "results/conformance", nightly_curves.FOLDER)
+_RESULTS = (findings.FILE_NAME, discoveries.FILE_NAME, counts.FOLDER, "conformance")
+_KEPT = ("envs", *(f"results/{name}" for name in _RESULTS), nightly_curves.FOLDER)
 _AUTHOR = ("-c", "user.name=Chunkmark nightly", "-c", "user.email=nightly@chunkmark.invalid")
 _PUSHES = 3
+_CELL_DAYS = 7  # a release's cells are run once, so a failure to open their issue needs later nights
+_SKIP_CI = "[skip ci]"  # a push with a token other than GITHUB_TOKEN would start the other workflows
 
 
 class OutputStore:
@@ -40,7 +53,36 @@ class OutputStore:
         except ChunkmarkError as error:
             self.problems.append(f"{name}: {error}")
 
-    def changes(self) -> list[ComparisonOutput]:
+    @property
+    def baseline(self) -> Lock:
+        if not (lock := Snapshots(self._checkout).find(self.plan.baseline)):
+            raise InputError(f"envs/ has no lock of {self.plan.baseline}, which the night compared with.")
+        return lock
+
+    def regressions(self) -> list[Regression]:
+        """All that got worse, by the outputs that pass the checks and by the stored conformance records."""
+        found: list[Regression] = []
+        for output in self._changes():
+            found += sections.of_comparison(output, self.plan.baseline, self._offered)
+        for job in filter(self.plan.jobs.__contains__, planning.DISCOVER):
+            with self._part(job):
+                found += sections.of_discoveries(self._discovered(job))
+        with self._part(planning.CONFORM):
+            runs = records.read(records.folder(self._checkout), "matrix")
+            found += sections.of_cells(cells.newly_broken(runs, dates.today() - timedelta(_CELL_DAYS)))
+        return found
+
+    def _discovered(self, job: str) -> DiscoveryOutput:
+        """The checked output of a job that runs `discover`."""
+        output, plan = self._night.take(job, DiscoveryOutput), self.plan
+        if job != planning.DISCOVER_RECORD:
+            checks.reported_discoveries(output, plan.baseline, plan.day, self._repository)
+        elif output.discoveries:
+            locks = planning.locks(self._checkout, plan.day)
+            checks.recorded_discoveries(output, discovering.for_the_record(self.baseline, locks, plan.day))
+        return output
+
+    def _changes(self) -> list[ComparisonOutput]:
         """The outputs of the comparing jobs that pass the checks."""
         passed = []
         for job in filter(self._compared.__contains__, self.plan.jobs):
@@ -64,9 +106,15 @@ class OutputStore:
                         self._store_curves(job, known[job])
                     elif job == planning.CONFORM:
                         self._store_conformance()
+                    elif job == planning.COUNTS:
+                        self._store_counts()
+                    elif job == planning.DISCOVER_RECORD:
+                        self._store_discoveries()
+                    elif job in planning.DISCOVER:
+                        self._discovered(job)  # only `report` uses it, but its loss fails the night
                     elif job not in self._compared:
                         raise InputError("the catalogue has no such job.")
-            self._store_findings(self.changes())
+            self._store_findings(self._changes())
 
     def _store_month(self, month: NewSnapshot) -> None:
         snapshots = Snapshots(self._checkout)
@@ -89,6 +137,35 @@ class OutputStore:
             findings.add(self._checkout.results, list(new.values()))
             self.stored.append(f"Add {len(new)} to the findings.")
 
+    def _store_discoveries(self) -> None:
+        results = self._checkout.results
+        for found in self._discovered(planning.DISCOVER_RECORD).discoveries:
+            if not discovering.is_recorded(found.after, discoveries.read(results)):
+                discoveries.add(results, found)
+                self.stored.append(f"Add the discoveries of {found.after}.")
+
+    def _store_counts(self) -> None:
+        """A stored count, or reason for having none, is never replaced."""
+        output, checkout = self._night.take(planning.COUNTS, CountsOutput), self._checkout
+        releases, new = nightly_curves.releases(checkout), []
+        if output.release and output.release.day not in {lock.date for lock in releases}:
+            new.append(checks.release(output.release, self.plan.day, Snapshots(checkout).requirements))
+        locks = {lock.identity: lock for lock in (*planning.locks(checkout, self.plan.day), *releases, *new)}
+        workloads = {workload.label: workload for workload in planning.counted(self._offered)}
+        checks.counts(output, list(workloads.values()), locks)
+        for lock in new:
+            nightly_curves.add_release(checkout, lock)
+        files = nightly_curves.counts_files(checkout)
+        for identity, lines in output.counts.items():
+            file, has_changed = files(locks[identity]), False
+            for line in lines:
+                stored = file.of(workloads[line.workload])
+                if (filled := stored.filled(line.values, line.missing, line.failed)) != stored:
+                    file.put(filled)
+                    has_changed = True
+            if has_changed:
+                self.stored.append(f"Add counts of {locks[identity].name}.")
+
     def _store_conformance(self) -> None:
         folder = records.folder(self._checkout)
         before = [records.read(folder, part) for part in records.PARTS]
@@ -103,7 +180,7 @@ def push(checkout: Path, title: str, lines: Sequence[str]) -> None:
     try:
         git("-C", checkout, "add", *kept)
         if git("-C", checkout, "diff", "--cached", "--name-only", *kept):
-            git("-C", checkout, *_AUTHOR, "commit", "-m", title, "-m", "\n".join(lines), *kept)
+            git("-C", checkout, *_AUTHOR, "commit", "-m", title, "-m", "\n".join([*lines, _SKIP_CI]), *kept)
         for left in reversed(range(_PUSHES)):
             try:
                 git("-C", checkout, "push")

@@ -84,10 +84,8 @@ class Stacks:
             self.notes.append(text)
             self._say(f"{kind}: {text}")
 
-    def note_overlays(self, first: Lock, second: Lock, needed: Iterable[Sequence[str]]) -> None:
-        """Name the packages of overlays that differ between two stacks, since their own pins do not show
-        them.
-        """
+    def overlay_changes(self, first: Lock, second: Lock, needed: Iterable[Sequence[str]]) -> list[str]:
+        """The packages of overlays that differ between two stacks, whose own pins do not show them."""
         before, after = sorted((first, second), key=lambda lock: lock.date)
         changes = {}
         for packages in needed:
@@ -96,9 +94,12 @@ class Stacks:
                 for name in map(canonicalize_name, packages):
                     if name in old and name in new and old[name] != new[name]:
                         changes[name] = f"{name} {old[name]} and {new[name]}"
-        if changes:
+        return list(changes.values())
+
+    def note_overlays(self, first: Lock, second: Lock, needed: Iterable[Sequence[str]]) -> None:
+        if changes := self.overlay_changes(first, second, needed):
             self._note(
-                f"these packages on top also differ between the stacks: {', '.join(changes.values())}. "
+                f"these packages on top also differ between the stacks: {', '.join(changes)}. "
                 "`blame` can name such a package only if you add --with PACKAGE."
             )
 
