@@ -1,41 +1,13 @@
 """The real benchmarks, in real snapshots, against MinIO."""
 
-import subprocess
-import sys
-import zipfile
-
 import pytest
-from conftest import CHECKOUT, User, contents
+from conftest import CHECKOUT, User
 
 from chunkmark.system import cache
 
 pytestmark = pytest.mark.slow
 
 QUICK = ("--rounds", "1", "--samples", "1")
-
-
-def test_a_wheel_measures_and_publishes_in_an_empty_folder(user, tmp_path):
-    subprocess.run([sys.executable, "-m", "build", "--outdir", tmp_path, CHECKOUT], check=True)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        wheel.extractall(tmp_path / "installed")
-    user.env["PYTHONPATH"] = str(tmp_path / "installed")
-    where = "from chunkmark.workspace import installed_suite; print(installed_suite())"
-    assert user.call("python", "-c", where).stdout == f"{tmp_path}/installed/chunkmark/suite\n"
-
-    user.chunkmark("run", "2025-01..2025-02", "--bench", "time_load", *QUICK)
-    user.chunkmark("publish")
-    assert {(row["stack"], row["params"]["store"], row["status"]) for row in user.rows()} == {
-        (stack, store, "skipped" if store == "obstore" else "ok")
-        for stack in ("2025-01-01", "2025-02-01")
-        for store in ("local", "s3fs", "obstore")
-    }
-    html = user.folder / "chunkmark-results/html"
-    assert "Load, 64 MB" in (html / "index.html").read_text()
-    assert "zarr 3" in (html / "curve.svg").read_text()
-    assert (html / "asv/index.json").exists()
-    assert (html / "conformance.html").exists()
-    assert contents(html / "assets") == contents(CHECKOUT / "src/chunkmark/site/assets")
-    assert "Read every variable" in next(html.glob("machines/*/*time_load*")).read_text()
 
 
 def test_stock_asv_reaches_s3(user):

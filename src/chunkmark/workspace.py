@@ -11,6 +11,8 @@ from chunkmark.system.files import locked, remove_staged
 
 CONFIG = "asv.conf.json"
 OWN_FOLDER = "results-own"
+PACKAGE = Path(__file__).resolve().parent
+_WHEEL_SUITE = PACKAGE / "suite"
 
 
 def holds_suite(folder: Path) -> bool:
@@ -21,14 +23,14 @@ def holds_suite(folder: Path) -> bool:
 
 def installed_suite() -> Path:
     """The suite that came with this code: the checkout if installed editable, else the wheel's copy."""
-    package = Path(__file__).resolve().parent
-    return package / "suite" if holds_suite(package / "suite") else package.parents[1]
+    return _WHEEL_SUITE if holds_suite(_WHEEL_SUITE) else PACKAGE.parents[1]
 
 
 @dataclass(frozen=True)
 class Workspace:
     root: Path
     checkout: "Workspace | None" = None  # if this workspace holds a checkout's own curves
+    pages: Path | None = None  # where its pages go, if that is not its own html/
 
     @classmethod
     def at(cls, folder: Path | None = None) -> "Workspace":
@@ -80,7 +82,18 @@ class Workspace:
 
     @property
     def html(self) -> Path:
-        return self.root / "html"
+        return self.pages or self.root / "html"
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it has no result, finding or record. A run lists its benchmarks before it measures."""
+        folders = (self.results, self.stack_results, self.root / OWN_FOLDER)
+        return all(path.name == "benchmarks.json" for one in folders for path in one.rglob("[!.]*.json*"))
+
+    def recorded(self, pages: Path) -> "Workspace | None":
+        """The history that the wheel carries, to be published in `pages`. A checkout has its own instead."""
+        is_carried = self.suite == _WHEEL_SUITE and (_WHEEL_SUITE / "results").is_dir()
+        return Workspace(_WHEEL_SUITE, pages=pages) if is_carried else None
 
     @property
     def state(self) -> Path:

@@ -21,6 +21,7 @@ from chunkmark.site.curves import History
 MACHINES = "machines"
 CSV = "results.csv"
 STACKS = "stacks.html"
+RECORDED = "recorded"
 FEED = "feed.xml"
 RELEASES = "releases"
 RELEASE_INDEX = f"{RELEASES}/index.html"

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from chunkmark.conformance import page as conformance_page
 from chunkmark.errors import ChunkmarkError
 from chunkmark.render import pages, vega
 from chunkmark.results import export
-from chunkmark.site import addresses, asv_site, charts, headline, selection, table, words
+from chunkmark.site import addresses, asv_site, charts, headline, recorded_pages, selection, table, words
 from chunkmark.site.curves import History
 from chunkmark.site.machine_pages import MachinePages
 from chunkmark.site.release_pages.pages import ReleasePages
@@ -21,15 +22,27 @@ from chunkmark.system.files import locked, naming, write_whole
 from chunkmark.workspace import Workspace
 
 
-def build_all(workspace: Workspace, warn: Callable[[str], None], *, include_own: bool) -> list[Path]:
+def build_all(
+    workspace: Workspace, warn: Callable[[str], None], *, include_own: bool, with_recorded: bool = True
+) -> list[Path]:
     """Publish a workspace and, in a checkout, the user's own curves apart from it.
 
-    Returns the front pages.
+    The history that a wheel carries stands in for an empty workspace, and otherwise gets pages of its own.
+    Returns the workspace's front pages.
     """
+    beside = workspace.html / addresses.RECORDED
+    recorded = workspace.recorded(workspace.html if workspace.is_empty else beside) if with_recorded else None
+    has_recorded = bool(recorded and recorded.html == beside)
+    if recorded and not has_recorded:
+        workspace = recorded
     shown = {one: Shown(one, warn, include_own=include_own) for one in workspace.with_own}
     for warning in selection.warnings(list(shown.values())):
         warn(warning)
-    return [_build(one, shown[one], warn, include_own=include_own) for one in shown]
+    if recorded and has_recorded:
+        recorded_pages.keep_current(beside, partial(build, recorded), warn)
+    else:
+        recorded_pages.remove(beside)
+    return [_build(one, shown[one], warn, has_recorded=has_recorded) for one in shown]
 
 
 def build(workspace: Workspace, warn: Callable[[str], None] = print, *, include_own: bool = False) -> Path:
@@ -37,14 +50,14 @@ def build(workspace: Workspace, warn: Callable[[str], None] = print, *, include_
     return build_all(workspace, warn, include_own=include_own)[0]
 
 
-def _build(workspace: Workspace, shown: Shown, warn: Callable[[str], None], *, include_own: bool) -> Path:
+def _build(workspace: Workspace, shown: Shown, warn: Callable[[str], None], *, has_recorded: bool) -> Path:
     with locked(workspace.html):
-        if _write_pages(workspace, shown, warn):
-            asv_site.build(workspace, warn, include_own=include_own)
+        if _write_pages(workspace, shown, warn, has_recorded=has_recorded):
+            asv_site.build(workspace, warn, include_own=shown.include_own)
         else:
             shutil.rmtree(workspace.html / "asv", ignore_errors=True)
         conformance_page.build(workspace)
-    if not include_own and any(workspace.html.glob("profiles/*")):
+    if not shown.include_own and any(workspace.html.glob("profiles/*")):
         warn(f"{workspace.html / 'profiles'} holds your flame graphs: leave it out if you share the pages.")
     return workspace.html / "index.html"
 
@@ -56,7 +69,9 @@ def build_pages(
     return _write_pages(workspace, Shown(workspace, warn, include_own=include_own), warn)
 
 
-def _write_pages(workspace: Workspace, shown: Shown, warn: Callable[[str], None]) -> Sequence[History]:
+def _write_pages(
+    workspace: Workspace, shown: Shown, warn: Callable[[str], None], *, has_recorded: bool = False
+) -> Sequence[History]:
     html, sources, has_stacks = (
         workspace.html,
         BenchmarkSources(workspace.benchmarks),
@@ -91,9 +106,13 @@ def _write_pages(workspace: Workspace, shown: Shown, warn: Callable[[str], None]
     else:
         (html / addresses.STACKS).unlink(missing_ok=True)
     if histories:
-        front = machines[histories[0]].views(root="", folder=f"{addresses.folder(histories[0])}/")
+        front = machines[histories[0]].views(
+            root="", folder=f"{addresses.folder(histories[0])}/", has_recorded=has_recorded
+        )
     else:
-        front = pages.render("chunkmark.site", "front/empty.html", views="", has_stacks=has_stacks)
+        front = pages.render(
+            "chunkmark.site", "front/empty.html", views="", has_stacks=has_stacks, has_recorded=has_recorded
+        )
     write_whole(html / "index.html", front)
     _draw_picture(html / "curve.svg", shown.histories, warn)
     return histories

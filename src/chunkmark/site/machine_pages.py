@@ -67,12 +67,14 @@ class MachinePages:
         for label, curve in self._history.curves.items():
             yield addresses.workload_page(label), self._workload(curve)
 
-    def views(self, *, root: str, folder: str) -> str:
+    def views(self, *, root: str, folder: str, has_recorded: bool = False) -> str:
         """The page of views.
 
         `root` and `folder` are the relative paths to html/ and to the history's folder.
         """
-        return self._render("front/index.html", root=root, folder=folder, views="", **self._facts)
+        return self._render(
+            "front/index.html", root=root, folder=folder, views="", has_recorded=has_recorded, **self._facts
+        )
 
     @cached_property
     def _facts(self) -> dict[str, Any]:
