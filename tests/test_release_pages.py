@@ -66,23 +66,58 @@ def test_a_finding_has_a_plain_title_its_fate_a_script_and_the_command_that_expl
     build_pages(workspace)
     page = text(workspace, "zarr-3.0.0")
     assert f"What got worse 2.0{X} slower still stands Read four elements of a small array" in page
-    assert f"the curve shows 2.0{X} slower in 2025-04" in page
+    assert f"From before this change to 2025-04, later changes included: 2.0{X} slower." in page
     assert f"chunkmark explain 2025-01-01 2025-01-01+zarr==3.0.0 --bench {TIMED} --network plain" in page
     assert "No explanation is stored" in page
     assert '"zarr==3.0.0"' in page
-    assert "3.0.0 1 worse Regressions that still stand: 1 Read four elements" in text(workspace, "index")
+    assert "3.0.0 1 worse Regressions: 1 still stands. Read four elements" in text(workspace, "index")
     assert "No change has been traced to this release" in text(workspace, "zarr-3.0.2")
 
 
 def test_a_stored_explanation_is_shown_as_text(workspace):
     requests = {"before": "1 GET", "after": "2 GETs", "changes": ["<b>c/0</b>: 1 GET -> 2 GETs"]}
-    functions = [{"name": "<lambda>", "file": "zarr/a.py", "before": 20, "after": 4000}]
+    functions = [
+        {"name": "sleep", "file": "asyncio/tasks.py", "before": 1, "after": 9000},
+        {"name": "<lambda>", "file": "zarr/a.py", "before": 20, "after": 4000},
+    ]
     findings.add(workspace.findings, [zarr_3(explanation={"requests": requests, "functions": functions})])
     build_pages(workspace)
     page = text(workspace, "zarr-3.0.0")
     assert "Requests: 1 GET → 2 GETs. <b>c/0</b>: 1 GET -> 2 GETs" in page
     assert "<lambda> zarr/a.py 20 4,000" in page
+    gist = "Why: 1 GET → 2 GETs; calls of <lambda> 20 → 4,000"  # not asyncio's, though it moved more
+    assert gist in page
+    assert gist in feed(workspace)[1][0].findtext("summary", namespaces=ATOM)
     assert "No explanation is stored" not in page
+
+
+def test_a_title_that_fits_several_benchmarks_says_which_is_meant(workspace):
+    label = "xarray_workflow.Open.time_open_unconsolidated('small', 'local')"
+    findings.add(workspace.findings, [zarr_3(), zarr_3(label=label)])
+    build_pages(workspace)
+    assert re.findall("case: [a-z ]*?ed", text(workspace, "zarr-3.0.0")) == ["case: open unconsolidated"]
+    assert text(workspace, "zarr-3.0.0").count("case:") == 1
+
+
+def test_a_release_between_snapshots_is_filed_under_the_next_one_with_what_began_to_fail_there(workspace):
+    facts = {"sitting": "one", "rounds": 2, "rounds_planned": 2, "cpu": "c", "cores": 2}
+    facts |= {"latency_ms": 30, "bandwidth_mbps": None}
+    failed = Outcome("failed", message="it crashes")
+    for month, outcome in enumerate([Outcome.of([1], 1), failed, failed], 1):
+        lock = lock_file.read(CHECKOUT / f"envs/2025-{month:02}-01.txt")
+        ResultsFolder(workspace.results).save(lock, "box", Network(), [(WORKLOADS[OTHER], outcome, facts)])
+    findings.add(workspace.findings, [zarr_3()])
+    discoveries.add(workspace.results, discovery("2025-01+zarr==2.18.6", "2025-01+zarr==2.18.7"))
+    build_pages(workspace)
+    page = text(workspace, "zarr-3.0.0")
+    assert "in the snapshot of 2025-02, which has zarr 3.0.2. Compare 2025-02 with 2025-01" in page
+    assert f"began to fail, through any of its releases: {OTHER}" in page
+    assert "began to fail" not in text(workspace, "zarr-3.0.4")
+    assert "No snapshot has this release" in text(workspace, "zarr-2.18.7")  # zarr 3.0.2 lacks this backport
+    months = text(workspace, "months")
+    assert "2025-02 Release Changes For example zarr 3.0.0 1 worse" in months
+    assert "2.18.7" not in months
+    assert 'id="2025-02-01"' in (workspace.html / "releases/months.html").read_text()  # asv's site links here
 
 
 def changes_of(values, *found):
@@ -94,7 +129,7 @@ def changes_of(values, *found):
 @pytest.mark.parametrize(
     ("values", "remedy", "state", "words"),
     [
-        ([1, 1, 1, 2, 2, 2], None, "stands", f"2.0{X} slower in 2025-06"),
+        ([1, 1, 1, 2, 2, 2], None, "stands", f"2025-06, later changes included: 2.0{X} slower"),
         ([1, 1, 1, 2, 2, 2, 1, 1, 1], None, "undone", "by 2025-07"),
         ([1, 1, 1, 2], None, "unknown", "Not checked"),
         ([1, 1, 1], None, "unknown", "Not checked"),
@@ -123,7 +158,7 @@ def test_a_point_names_its_culprit_and_gives_another_workloads_only_as_a_hint():
 @pytest.mark.parametrize(
     ("latest", "words"),
     [
-        (None, "more calls Reading all values Not checked in any later release."),
+        (None, "more calls Reading all values No later release is on record."),
         (
             {"stands": True},
             "still stands Reading all values It still showed in the newest releases of 2026-01-02",
@@ -140,6 +175,25 @@ def test_a_discovery_says_whether_it_was_checked_again(workspace, latest, words)
     assert words in page
     assert "No culprit was confirmed" in page
     assert "40 of 50 could be compared" in page
+
+
+def test_regressions_that_nobody_checked_are_counted_apart_from_those_that_stand(workspace):
+    one = discovery()
+    checks = {"Gone": {"stands": False}, "Unchecked": None, "Still there": {"stands": True}}
+    changes = [
+        discovery(title=title, latest=check and check | {"zarr": "3.2.0", "date": "2026-01-02"}).changes[0]
+        for title, check in checks.items()
+    ]
+    discoveries.add(workspace.results, one.model_copy(update={"changes": changes}))
+    discoveries.add(workspace.results, discovery("2025-08+zarr==3.1.1", "2025-08+zarr==3.1.2"))
+    build_pages(workspace)
+    fates = "Regressions: 1 still stands, 1 undone, 1 not known to stand or be undone."
+    page = text(workspace, "zarr-3.1.1")
+    assert fates in page
+    assert fates in text(workspace, "index")
+    assert re.findall("Still there|Unchecked|Gone", page)[0] == "Still there"
+    assert "Unchecked Not checked in any later release." in page
+    assert "chunkmark explain 2025-08+zarr==3.1.0 2025-08+zarr==3.1.1 --script probe.py" in page
 
 
 def test_a_script_pins_the_named_release_and_lets_its_dependencies_rise(workspace):
@@ -229,5 +283,7 @@ def test_a_conformance_fault_is_the_releases_only_if_its_known_cause_starts_ther
             "The fault does not show again up to zarr 3.0.1, the newest tried.",
         ),
     ]
+    unsupported = CaseOutcome("unsupported", "write")
+    assert entries(unsupported, wrong, versions=around_3[:2])[0][:2] == ("zarr 3.0.0", "faulty")
     ((release, kind, state, _),) = entries(passed, wrong, versions=[("3.4.0", "0.16.5"), ("3.4.1", "0.17.0")])
     assert (release, kind, state) == ("zarr 3.4.1", "beside", "stands")

@@ -104,6 +104,11 @@ def test_a_point_names_its_culprit_and_leads_to_it_by_click_or_tap(html, each_br
     assert browser.texts(".cause")[0].startswith("Cause: s3fs 2026.3.0")
 
     browser.open(html / "index.html", size=PHONE)
+    with browser.leaving():
+        browser.tap(browser.one(point("2026-04")))
+    assert browser.texts("h1") == ["s3fs 2026.3.0"]
+
+    browser.open(html / "index.html", size=PHONE)
     with browser.leaving():  # a finger that misses a point with no finding
         browser.tap(browser.one(point("2026-09")), beside=(0, -12))
     assert re.search(r"Load.time_load-full-s3fs-\w+.html#2026-09$", browser.driver.current_url)

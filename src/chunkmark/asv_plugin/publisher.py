@@ -36,11 +36,12 @@ class DatedSite(OutputPublisher):
         try:
             page = libraries.copy_into(site, page)
         except ChunkmarkError as error:
-            # `chunkmark publish` adds `warn` to the configuration, and stock asv does not.
+            # `chunkmark publish` adds `warn` and `causes` to the configuration, and stock asv does not.
             getattr(conf, "warn", log.warning)(f"{_LACKING} The cause: {error}")
             apology = (site / "error.html").read_text(encoding="utf-8")
             apology = apology.replace("</body>", f"<p>{_LACKING}</p></body>")
             (site / "error.html").write_text(apology, encoding="utf-8")
         (site / "index.html").write_text(page, encoding="utf-8")
         template = jinja2.Template((_HERE / "locks.html").read_text(encoding="utf-8"), autoescape=True)
-        (site / "locks.html").write_text(template.render(locks=list(repo.locks.values())), encoding="utf-8")
+        locks = template.render(locks=list(repo.locks.values()), causes=getattr(conf, "causes", None))
+        (site / "locks.html").write_text(locks, encoding="utf-8")

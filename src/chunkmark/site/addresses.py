@@ -25,6 +25,7 @@ RECORDED = "recorded"
 FEED = "feed.xml"
 RELEASES = "releases"
 RELEASE_INDEX = f"{RELEASES}/index.html"
+RELEASES_BY_MONTH = f"{RELEASES}/months.html"
 NO_RELEASE = f"{RELEASES}/other.html"
 
 

@@ -11,6 +11,7 @@ from asv.config import Config
 import chunkmark.asv_plugin  # noqa: F401  (asv finds its classes once they exist)
 from chunkmark.errors import ChunkmarkError
 from chunkmark.results.timings import ResultsFolder
+from chunkmark.site import addresses
 from chunkmark.site.staging import replacing
 from chunkmark.system import cache
 from chunkmark.workspace import CONFIG, Workspace
@@ -30,6 +31,7 @@ def build(workspace: Workspace, warn: Callable[[str], None], *, include_own: boo
             conf = Config.load(str(workspace.suite / CONFIG))
             conf.repo, conf.results_dir = str(workspace.root / "envs"), str(results)
             conf.html_dir, conf.warn = str(staged), warn
+            conf.causes = f"../{addresses.RELEASES_BY_MONTH}"
             Publish.run(conf)
     except util.UserError as error:
         raise ChunkmarkError(str(error)) from None

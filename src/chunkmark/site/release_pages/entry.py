@@ -11,10 +11,19 @@ from chunkmark.model.explanation import ExplanationSummary
 from chunkmark.model.finding import PackageChange
 from chunkmark.site import addresses, words
 
-# The last two are conformance faults that were seen with a release, but are not known to be its doing.
-Kind = Literal["broke", "worse", "fixed", "better", "beside", "reading"]
-CHANGES: tuple[Kind, ...] = ("broke", "worse", "fixed", "better")
+# What is "faulty" is no regression, since the release before did not support it at all. The last two are
+# conformance faults that were seen with a release, but are not known to be its doing.
+Kind = Literal["broke", "worse", "faulty", "fixed", "better", "beside", "reading"]
+# The kinds that count as a release's changes, each with the words that follow its number.
+CHANGES: dict[Kind, str] = {
+    "broke": "broken",
+    "worse": "worse",
+    "faulty": "new but faulty",
+    "fixed": "fixed",
+    "better": "better",
+}
 WRONG_VALUES, ERROR = "wrong values", "an error"
+_TO = "\N{RIGHTWARDS ARROW}"
 
 
 class Release(NamedTuple):
@@ -34,6 +43,9 @@ class Standing(NamedTuple):
     text: str
 
 
+NOT_CHECKED = Standing("unknown", "Not checked in any later release.")
+
+
 @dataclass(frozen=True)
 class Entry:
     key: str  # the same on every later day, since the entry's address and its id in the feed come from it
@@ -48,6 +60,7 @@ class Entry:
     day: date | None  # when it was measured, if that is stored
     origin: str  # the culprits, or else the two stacks
     conditions: str = ""
+    message: str = ""  # what a failure said
     script: str | None = None
     explanation: ExplanationSummary | None = None
     explain_command: str = ""
@@ -55,8 +68,34 @@ class Entry:
 
     @property
     def outcome(self) -> str:
-        """As in "2.0x slower", "an error" or "fixes an error"."""
-        return f"fixes {self.size}" if self.kind == "fixed" else self.size
+        """As in "2.0x slower", "an error" or "fixed"."""
+        return "fixed" if self.kind == "fixed" else self.size
+
+    @property
+    def tone(self) -> str:
+        """The CSS class that colours it."""
+        if self.kind not in CHANGES:
+            return "quiet"
+        return "better" if self.kind in ("fixed", "better") else "worse"
+
+    @property
+    def gist(self) -> str:
+        """The explanation in a line: the requests if they differ, and a function of a culprit's own.
+
+        The functions that moved most are often asyncio's or botocore's, and only follow from the cause.
+        """
+        if not self.explanation:
+            return ""
+        requests, parts = self.explanation.requests, []
+        if requests and requests.changes:
+            is_same_tally = requests.before == requests.after
+            parts.append(
+                requests.changes[0] if is_same_tally else f"{requests.before} {_TO} {requests.after}"
+            )
+        folders = tuple(f"{release.package}/" for release in self.releases)
+        if own := [one for one in self.explanation.functions or () if one.file.startswith(folders)]:
+            parts.append(f"calls of {own[0].name} {own[0].before:,} {_TO} {own[0].after:,}")
+        return "; ".join(parts)
 
     @property
     def anchor(self) -> str:

@@ -30,12 +30,13 @@ def atom(entries: Iterable[Entry]) -> str | None:
     SubElement(feed, "link", rel="alternate", href=addresses.RELEASE_INDEX)
     for day, entry in dated[:MOST_ENTRIES]:
         conditions = f" ({entry.conditions})" if entry.conditions else ""
+        why = entry.gist and f"Why: {entry.gist}."
         _add(
             node := SubElement(feed, "entry"),
             id=uuid.uuid5(_NAMESPACE, entry.key).urn,
             title=f"{entry.origin}, {entry.outcome}: {entry.title}{conditions}",
             updated=_moment(day),
-            summary=" ".join([entry.standing.text, *entry.facts]),
+            summary=" ".join(filter(None, [entry.standing.text, *entry.facts, why, entry.message])),
         )
         SubElement(node, "link", rel="alternate", href=entry.address)
         SubElement(node, "category", term=entry.kind)

@@ -65,11 +65,13 @@ def writing(runs: Iterable[PairRun]) -> Iterator[Entry]:
                 facts = [_count(members, old, is_new=is_new)]
                 cause = members[0][0].cause
                 if not _is_zarrs(cause, failing, other):
-                    entry = replace(entry, kind="beside", size=f"{entry.size} {'came' if is_new else 'went'}")
+                    entry = replace(entry, kind="beside", size=entry.size if is_new else "no longer fails")
                     facts.append(_moved(releases[old][0], releases[new][0]))
+                elif is_new and not any(has_passed for _, has_passed in members):
+                    entry = replace(entry, kind="faulty")
                 yield replace(
                     entry,
-                    facts=[*facts, *entry.facts],
+                    facts=facts,
                     standing=_standing(last_seen[fault], new, list(tried), is_new=is_new),
                     day=max(run.day for run in releases[new]),
                 )
@@ -108,14 +110,15 @@ def _entry(failures: Sequence[_Failure], version: Version, kind: Kind) -> Entry:
         title=cause.text.removesuffix(".") if cause else "A failure whose cause is not known",
         conditions=cause.where if cause else "",
         size=WRONG_VALUES if cell.outcome.status == "wrong" else ERROR,
-        facts=[f"For example, {cell.case.id}: {cell.outcome.detail}"],
+        facts=[],
+        message=f"{cell.case.id}: {cell.outcome.detail}",
         standing=Standing("unknown", ""),
         releases=[release],
         origin=str(release),
         command=cell.command,
         day=None,
         script=(cause and cause.reproducer) or None,
-        link=(f"conformance.html#cause-{cause.id}", "Known causes") if cause else None,
+        link=(f"conformance.html#cause-{cause.id}", "its known cause") if cause else None,
     )
 
 

@@ -14,6 +14,7 @@ from chunkmark.site import words
 from chunkmark.site.release_pages import scripts
 from chunkmark.site.release_pages.entry import (
     ERROR,
+    NOT_CHECKED,
     WRONG_VALUES,
     Entry,
     Kind,
@@ -62,7 +63,7 @@ def _entry(change: Change, found: Discovery, releases: Releases) -> Entry:
     kind: Kind = change.verdict
     if change.metric == "error" or change.metric == "values" or change.before is None or change.after is None:
         kind = "broke" if change.verdict == "worse" else "fixed"
-        size, facts = WRONG_VALUES if change.metric == "values" else ERROR, [change.message]
+        size, facts = WRONG_VALUES if change.metric == "values" else ERROR, []
     else:
         unit = METRICS[change.metric].unit
         size = words.change(change.before, change.after, unit, change.metric, is_sure=True)
@@ -78,6 +79,8 @@ def _entry(change: Change, found: Discovery, releases: Releases) -> Entry:
         except LookupError:  # another release of Chunkmark made the probe, of values that this one lacks
             return None
 
+    script = scripts.script(write, (found.before, found.after), change.culprits, releases)
+    explain = ["chunkmark", "explain", found.before, found.after, "--script", "probe.py"]
     return Entry(
         key=_key(change, found),
         kind=kind,
@@ -90,7 +93,9 @@ def _entry(change: Change, found: Discovery, releases: Releases) -> Entry:
         origin=named(change.culprits) or str(release or f"from {found.before} to {found.after}"),
         command=_command(found),
         day=found.found or (change.latest.date if change.latest else None),
-        script=scripts.script(write, (found.before, found.after), change.culprits, releases),
+        message=change.message,
+        script=script,
+        explain_command=shlex.join(explain) if script and kind == change.verdict else "",
     )
 
 
@@ -108,7 +113,7 @@ def _no_cause(change: Change, found: Discovery) -> str:
 
 def _standing(change: Change) -> Standing:
     if not (latest := change.latest):
-        return Standing("unknown", "Not checked in any later release.")
+        return NOT_CHECKED
     where = f"the newest releases of {latest.date}, with zarr {latest.zarr}"
     if latest.stands:
         return Standing("stands", f"It still showed in {where}.")

@@ -1,7 +1,8 @@
 """The entries of the findings that `blame` and the nightly have stored."""
 
+import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 
 from chunkmark.explain import reproducers
@@ -12,7 +13,7 @@ from chunkmark.site import addresses, words
 from chunkmark.site.changes import Change
 from chunkmark.site.curves import History
 from chunkmark.site.release_pages import scripts
-from chunkmark.site.release_pages.entry import Entry, Standing, cause, named, releases_of
+from chunkmark.site.release_pages.entry import NOT_CHECKED, Entry, Standing, cause, named, releases_of
 from chunkmark.site.releases import Releases
 from chunkmark.site.sources import BenchmarkSources
 
@@ -33,7 +34,7 @@ def entries(
         if change.finding:
             chosen.setdefault(addresses.finding_key(change.finding), (change, change.finding, history))
     return [
-        _entry(change, finding, history, workloads.get(change.label), sources, releases)
+        _entry(change, finding, history, workloads, sources, releases)
         for change, finding, history in sorted(chosen.values(), key=lambda one: -abs(one[0].shift))
     ]
 
@@ -42,10 +43,12 @@ def _entry(
     change: Change,
     finding: Finding,
     history: History,
-    workload: Workload | None,
+    workloads: Mapping[str, Workload],
     sources: BenchmarkSources,
     releases: Releases,
 ) -> Entry:
+    workload = workloads.get(change.label)
+    conditions = _case(workload, workloads.values()) | finding.params if workload else finding.params
     values = " \N{RIGHTWARDS ARROW} ".join(words.value(value, finding.unit) for value in finding.values)
     facts = [cause(finding.culprits), f"{values}.", words.evidence(finding)]
     if finding.uses_server or (workload and reproducers.store_of(workload) in ("s3fs", "obstore")):
@@ -66,7 +69,7 @@ def _entry(
         kind=finding.verdict,
         found_by="catalogue",
         title=(workload and sources.of(workload).summary) or finding.workload,
-        conditions=", ".join(f"{name}: {value}" for name, value in finding.params.items()),
+        conditions=", ".join(f"{name}: {value}" for name, value in conditions.items()),
         size=words.change(*finding.values, finding.unit, _worded_as(finding), is_sure=True),
         facts=facts,
         standing=standing(change, finding),
@@ -79,6 +82,17 @@ def _entry(
         explain_command=explain_command(finding),
         link=link,
     )
+
+
+def _case(workload: Workload, workloads: Iterable[Workload]) -> dict[str, str]:
+    """A title describes a whole class. If its methods do different work, this says which one is meant."""
+
+    def work(name: str) -> str:
+        return re.sub("_(requests|peak)$", "", name.rpartition(".")[2].partition("_")[2]).replace("_", " ")
+
+    owner = workload.name.split(".")[:2]
+    kinds = {work(other.name) for other in workloads if other.name.split(".")[:2] == owner}
+    return {"case": work(workload.name)} if len(kinds) > 1 else {}
 
 
 def _worded_as(finding: Finding) -> Metric:
@@ -103,12 +117,12 @@ def standing(change: Change, finding: Finding) -> Standing:
     if change.latest and change.latest[0] != change.day:
         day, before, now = change.latest
         size = words.change(before, now, change.unit, _worded_as(finding))
-        text = f"With all that came later, the curve shows {size} in {words.month(day)}."
+        text = f"From before this change to {words.month(day)}, later changes included: {size}."
         is_still_there = words.tone(before, now, change.unit) == finding.verdict
         return Standing("stands" if is_still_there else "unknown", text)
     if remedy and remedy.newest_tried:
         return Standing("stands", f"Release {remedy.newest_tried} still had it on {finding.found}.")
-    return Standing("unknown", "Not checked in any later snapshot.")
+    return NOT_CHECKED
 
 
 def explain_command(finding: Finding) -> str:

@@ -1,4 +1,4 @@
-"""The pages in html/releases/: one for each release, one for changes that name none, and the index."""
+"""The pages in html/releases/: one for each release, one for changes that name none, and two indexes."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
@@ -15,9 +15,12 @@ from chunkmark.site import addresses, words
 from chunkmark.site.changes import Change
 from chunkmark.site.curves import History
 from chunkmark.site.release_pages import feed, from_conformance, from_discoveries, from_findings
-from chunkmark.site.release_pages.entry import CHANGES, WRONG_VALUES, Entry, Release
+from chunkmark.site.release_pages.entry import CHANGES, NOT_CHECKED, WRONG_VALUES, Entry, Release
+from chunkmark.site.release_pages.months import months_of
 from chunkmark.site.selection import Shown
 from chunkmark.site.sources import BenchmarkSources
+
+_STATES = ("stands", "unknown", "undone")  # in the order in which a page lists them
 
 
 @dataclass
@@ -25,7 +28,7 @@ class Known:
     """All that is stored about one release."""
 
     entries: list[Entry] = field(default_factory=list)
-    snapshot: date | None = None  # the first that has this very release
+    snapshot: date | None = None  # the first that has this release, or else one that came soon after it
     discoveries: list[Discovery] = field(default_factory=list)  # those of this release alone
     cases: int = 0  # how many conformance cases it was given as a writer
 
@@ -35,12 +38,14 @@ class Known:
 
     @property
     def example(self) -> Entry:
-        """The first change on its page."""
-        return next(entry for kind in CHANGES for entry in self.entries if entry.kind == kind)
+        """Its gravest change, among those that were not undone if there are any."""
+        changes = (entry for kind in CHANGES for entry in self.entries if entry.kind == kind)
+        return min(changes, key=lambda entry: entry.standing.state == "undone")
 
     @property
-    def standing_losses(self) -> int:
-        return sum(one.kind in ("broke", "worse") and one.standing.state == "stands" for one in self.entries)
+    def fates(self) -> Counter[str]:
+        """How many of its regressions stand, were undone, or are not known to be either."""
+        return Counter(entry.standing.state for entry in self.entries if entry.kind in ("broke", "worse"))
 
 
 class ReleasePages:
@@ -57,7 +62,7 @@ class ReleasePages:
             *from_discoveries.entries(shown.discoveries, shown.releases),
             *from_conformance.reading(shown.conformance["months"]),
         ]
-        self._entries.sort(key=lambda one: (one.standing.state == "undone", one.size != WRONG_VALUES))
+        self._entries.sort(key=lambda one: (_STATES.index(one.standing.state), one.size != WRONG_VALUES))
         self.feed = feed.atom(self._entries)
 
     def _known(self) -> dict[Release, Known]:
@@ -76,9 +81,18 @@ class ReleasePages:
         for entry in self._entries:
             for release in entry.releases:
                 known[release].entries.append(entry)
+        for release, one in known.items():
+            one.snapshot = one.snapshot or self._first_after(release)
         packages = [*tracked, *sorted({release.package for release in known})]
         ordered = sorted(sorted(known, reverse=True), key=lambda release: packages.index(release.package))
         return {release: known[release] for release in ordered}
+
+    def _first_after(self, release: Release) -> date | None:
+        """The first snapshot with a later release of the same series. zarr 3.0.2 lacks what 2.18.7 did."""
+        releases = self._shown.releases
+        day = releases.first_with({release.package: release.version})
+        later = as_release(releases.pinned(day, release.package)) if day else None
+        return day if later and later.major == release.version.major else None
 
     def files(self) -> Iterator[tuple[str, str]]:
         """The address under html/ and the text of each page."""
@@ -91,6 +105,8 @@ class ReleasePages:
             has_feed=bool(self.feed),
             addresses=addresses,
             words=words,
+            tallied=CHANGES,
+            not_checked=NOT_CHECKED,
         )
         known = self._known()
         packages = {name: list(some) for name, some in groupby(known, lambda release: release.package)}
@@ -98,7 +114,8 @@ class ReleasePages:
         index = render("front/releases/index.html", known=known, packages=packages, unplaced=unplaced)
         yield addresses.RELEASE_INDEX, index
         yield addresses.NO_RELEASE, render("front/releases/other.html", entries=unplaced)
-        measured = self._front.days if self._front else []
+        months = months_of(self._shown.releases, self._front, self._suspected)
+        yield addresses.RELEASES_BY_MONTH, render("front/releases/months.html", known=known, months=months)
         for releases in packages.values():
             for newer, release, older in zip(
                 [None, *releases], releases, [*releases[1:], None], strict=False
@@ -106,13 +123,9 @@ class ReleasePages:
                 day = known[release].snapshot
                 context: dict[str, Any] = {
                     "known": known[release],
-                    "is_measured": day in measured[1:],
-                    "is_first": day == min(self._shown.releases.locks, default=None),
-                    "suspected": sum(day in change.days for change in self._suspected),
+                    "month": months[day] if day else None,
+                    "pinned": day and self._shown.releases.pinned(day, release.package),
+                    "newer": newer,
+                    "older": older,
                 }
-                yield (
-                    release.page,
-                    render(
-                        "front/releases/release.html", release=release, newer=newer, older=older, **context
-                    ),
-                )
+                yield release.page, render("front/releases/release.html", release=release, **context)
