@@ -70,7 +70,7 @@ def test_a_finding_has_a_plain_title_its_fate_a_script_and_the_command_that_expl
     assert f"chunkmark explain 2025-01-01 2025-01-01+zarr==3.0.0 --bench {TIMED} --network plain" in page
     assert "No explanation is stored" in page
     assert '"zarr==3.0.0"' in page
-    assert "3.0.0 1 worse Regressions: 1 still stands. Read four elements" in text(workspace, "index")
+    assert "3.0.0 by 2025-02 1 worse Regressions: 1 still stands. Read four" in text(workspace, "index")
     assert "No change has been traced to this release" in text(workspace, "zarr-3.0.2")
 
 
@@ -158,7 +158,7 @@ def test_a_point_names_its_culprit_and_gives_another_workloads_only_as_a_hint():
 @pytest.mark.parametrize(
     ("latest", "words"),
     [
-        (None, "more calls Reading all values No later release is on record."),
+        (None, "more calls Reading all values Not checked in any later release."),
         (
             {"stands": True},
             "still stands Reading all values It still showed in the newest releases of 2026-01-02",
@@ -185,7 +185,7 @@ def test_regressions_that_nobody_checked_are_counted_apart_from_those_that_stand
         for title, check in checks.items()
     ]
     discoveries.add(workspace.results, one.model_copy(update={"changes": changes}))
-    discoveries.add(workspace.results, discovery("2025-08+zarr==3.1.1", "2025-08+zarr==3.1.2"))
+    discoveries.add(workspace.results, discovery("2025-08+zarr==3.1.1", "2025-08+zarr==99.0"))
     build_pages(workspace)
     fates = "Regressions: 1 still stands, 1 undone, 1 not known to stand or be undone."
     page = text(workspace, "zarr-3.1.1")
@@ -193,6 +193,7 @@ def test_regressions_that_nobody_checked_are_counted_apart_from_those_that_stand
     assert fates in text(workspace, "index")
     assert re.findall("Still there|Unchecked|Gone", page)[0] == "Still there"
     assert "Unchecked Not checked in any later release." in page
+    assert "No later release is on record." in text(workspace, "zarr-99.0")
     assert "chunkmark explain 2025-08+zarr==3.1.0 2025-08+zarr==3.1.1 --script probe.py" in page
 
 
