@@ -91,6 +91,30 @@ def test_a_stored_explanation_is_shown_as_text(workspace):
     assert "No explanation is stored" not in page
 
 
+def test_a_finding_under_a_network_that_has_no_history_is_shown_once(workspace):
+    elsewhere = {"network": "region", "uses_server": True}
+    load = "xarray_workflow.Load.time_load('small', 's3fs')"
+    findings.add(workspace.findings, [zarr_3(), zarr_3(**elsewhere), zarr_3(label=load, **elsewhere)])
+    build_pages(workspace)
+    page = text(workspace, "zarr-3.0.0")
+    assert "zarr 3.0.0 2 worse" in page
+    assert re.search("Read every variable .*? Not checked in any later release. .*? network region", page)
+
+
+def test_what_still_stands_is_listed_first_if_a_mended_failure_would_bury_it(workspace):
+    findings.add(workspace.findings, [zarr_3()])
+    build_pages(workspace)
+    assert "What still stands" not in text(workspace, "zarr-3.0.0")
+    gone = {"zarr": "3.2.0", "date": "2026-01-02", "stands": False}
+    discoveries.add(
+        workspace.results,
+        discovery("2025-01+zarr==2.18.7", "2025-01+zarr==3.0.0", metric="error", latest=gone),
+    )
+    build_pages(workspace)
+    listed = f"What still stands 2.0{X} slower Read four elements of a small array What broke"
+    assert listed in text(workspace, "zarr-3.0.0")
+
+
 def test_a_title_that_fits_several_benchmarks_says_which_is_meant(workspace):
     label = "xarray_workflow.Open.time_open_unconsolidated('small', 'local')"
     findings.add(workspace.findings, [zarr_3(), zarr_3(label=label)])

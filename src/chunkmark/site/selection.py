@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from chunkmark.model.finding import Finding, is_public_stack
+from chunkmark.model.finding import Finding, FindingIdentity, is_public_stack
+from chunkmark.model.network import Network
 from chunkmark.model.workload import workloads_of
 from chunkmark.results import discoveries, extra_locks, findings, records
 from chunkmark.results.timings import ResultsFolder, StoredResult
@@ -55,6 +56,10 @@ class Shown:
         self._shared = findings.read_shared(workspace.findings)
         locked = {lock.identity for lock in self.releases.locks.values()}
         self.histories = [self._history(history) for history in curves.histories(self.results, locked)]
+        # A release's page also has the shared findings that fit no history, such as those of another network.
+        dated = dating.date_findings(self._shared, self.releases, self._benchmarks) if locked else []
+        listed = {_change(one.finding) for history in self.histories for one in history.findings}
+        self.without_history = [one for one in dated if _change(one.finding) not in listed]
         self.hidden_results = len(on_snapshots) + len(on_stacks) - len(self.results) - len(self.stack_results)
         self.outdated = self._folder.outdated | stack_folder.outdated
         self.private_findings = [finding for finding in self._findings if finding not in self._shared]
@@ -116,6 +121,11 @@ def warnings(sites: Sequence[Shown]) -> Iterator[str]:
             f"the pages leave out earlier results of {outdated[0]}{more}, since the benchmark has changed or "
             "gone; `run` measures its present version."
         )
+
+
+def _change(finding: Finding) -> FindingIdentity:
+    """What the findings of one change share, under whichever networks it was found."""
+    return finding.identity._replace(network=Network())
 
 
 def _has_extras_of(finding: Finding, history: History) -> bool:

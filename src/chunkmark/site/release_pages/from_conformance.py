@@ -118,7 +118,7 @@ def _entry(failures: Sequence[_Failure], version: Version, kind: Kind) -> Entry:
         command=cell.command,
         day=None,
         script=(cause and cause.reproducer) or None,
-        link=(f"conformance.html#cause-{cause.id}", "its known cause") if cause else None,
+        link=(f"conformance.html#cause-{cause.id}", "see its known cause") if cause else None,
     )
 
 

@@ -2,7 +2,8 @@
 
 import re
 import shlex
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 
 from chunkmark.explain import reproducers
@@ -10,39 +11,44 @@ from chunkmark.model.finding import Finding
 from chunkmark.model.metrics import Metric
 from chunkmark.model.workload import Workload
 from chunkmark.site import addresses, words
-from chunkmark.site.changes import Change
+from chunkmark.site.changes import Change, of_workload
 from chunkmark.site.curves import History
 from chunkmark.site.release_pages import scripts
 from chunkmark.site.release_pages.entry import NOT_CHECKED, Entry, Standing, cause, named, releases_of
 from chunkmark.site.releases import Releases
+from chunkmark.site.selection import Shown
 from chunkmark.site.sources import BenchmarkSources
 
 _ONLY_TO_COMPARE = ("--metric", "--threshold")
 
 
-def entries(
-    changes: Mapping[History, list[Change]],
-    workloads: Mapping[str, Workload],
-    sources: BenchmarkSources,
-    releases: Releases,
-) -> list[Entry]:
+def entries(changes: Mapping[History, list[Change]], shown: Shown, sources: BenchmarkSources) -> list[Entry]:
     """One for each finding, largest first. Of the histories that list it, one that judged it is preferred."""
     listed = [(change, history) for history, some in changes.items() for change in some]
     listed.sort(key=lambda pair: (pair[0].latest is None, pair[0].label not in pair[1].curves))
-    chosen: dict[str, tuple[Change, Finding, History]] = {}
-    for change, history in listed:
+    chosen: dict[str, tuple[Change, Finding, History | None]] = {}
+    for change, history in (*listed, *((change, None) for change in _without_history(shown))):
         if change.finding:
             chosen.setdefault(addresses.finding_key(change.finding), (change, change.finding, history))
     return [
-        _entry(change, finding, history, workloads, sources, releases)
+        _entry(change, finding, history, shown.workloads, sources, shown.releases)
         for change, finding, history in sorted(chosen.values(), key=lambda one: -abs(one[0].shift))
     ]
+
+
+def _without_history(shown: Shown) -> Iterator[Change]:
+    """With no curve, only a later finding of the same workload can undo one of these."""
+    together = defaultdict(list)
+    for one in shown.without_history:
+        together[one.finding.workload, one.finding.network, one.finding.metric].append(one)
+    for (_, network, metric), dated in together.items():
+        yield from of_workload(None, dated, network, shown.releases, metric)
 
 
 def _entry(
     change: Change,
     finding: Finding,
-    history: History,
+    history: History | None,
     workloads: Mapping[str, Workload],
     sources: BenchmarkSources,
     releases: Releases,
@@ -58,7 +64,7 @@ def _entry(
     if finding.remedy:
         facts.append(f"Remedy, as of {finding.found}: {finding.remedy.text}")
     link = script = None
-    if change.label in history.curves:
+    if history and change.label in history.curves:
         page = addresses.workload_month(change.label, change.day, change.metric)
         link = f"{addresses.folder(history)}/{page}", change.label
     if workload and not finding.source and len(finding.stacks) == 2:

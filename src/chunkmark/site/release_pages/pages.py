@@ -43,9 +43,19 @@ class Known:
         return min(changes, key=lambda entry: entry.standing.state == "undone")
 
     @property
+    def regressions(self) -> list[Entry]:
+        return [entry for kind in ("broke", "worse") for entry in self.entries if entry.kind == kind]
+
+    @property
     def fates(self) -> Counter[str]:
         """How many of its regressions stand, were undone, or are not known to be either."""
-        return Counter(entry.standing.state for entry in self.entries if entry.kind in ("broke", "worse"))
+        return Counter(entry.standing.state for entry in self.regressions)
+
+    @property
+    def buried(self) -> list[Entry]:
+        """The regressions that still stand, if the page lists others before some of them."""
+        standing = [entry for entry in self.regressions if entry.standing.state == "stands"]
+        return [] if standing == self.regressions[: len(standing)] else standing
 
 
 class ReleasePages:
@@ -57,7 +67,7 @@ class ReleasePages:
         self._front = next(iter(changes), None)
         self._suspected = [one for one in changes[self._front] if not one.finding] if self._front else []
         self._entries = [
-            *from_findings.entries(changes, shown.workloads, sources, shown.releases),
+            *from_findings.entries(changes, shown, sources),
             *from_conformance.writing(shown.conformance["releases"]),
             *from_discoveries.entries(shown.discoveries, shown.releases),
             *from_conformance.reading(shown.conformance["months"]),
