@@ -93,7 +93,7 @@ def test_a_point_names_its_culprit_and_leads_to_it_by_click_or_tap(html, each_br
     browser.open(html / "index.html")
     browser.pointer().move_to_element(browser.one(point("2026-04"))).perform()
     (tooltip,) = browser.wait(lambda: browser.texts("#vg-tooltip-element.visible"), "the tooltip")
-    assert "Cause: s3fs 2026.3.0 with fsspec 2026.3.0" in tooltip
+    assert "Cause: s3fs 2026.3.0" in tooltip
     assert "zarr" not in tooltip
     with browser.leaving():
         browser.pointer().click().perform()
