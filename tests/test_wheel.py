@@ -71,7 +71,8 @@ def test_an_installed_copy_shows_the_history_alone_and_then_beside_the_users_res
     assert user.rows() == []
 
     briefly = ("--rounds", "1", "--samples", "1", "--no-counts")
-    user.chunkmark("run", "2025-01..2025-02", "--bench", "time_load", "--machine", "mine", *briefly)
+    load = r"^xarray_workflow\.Load\.time_load"
+    user.chunkmark("run", "2025-01..2025-02", "--bench", load, "--machine", "mine", *briefly)
     assert {(row["stack"], row["params"]["store"], row["status"]) for row in user.rows()} == {
         (stack, store, "skipped" if store == "obstore" else "ok")
         for stack in ("2025-01-01", "2025-02-01")
