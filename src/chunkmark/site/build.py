@@ -46,8 +46,8 @@ def build_all(
 
 
 def build(workspace: Workspace, warn: Callable[[str], None] = print, *, include_own: bool = False) -> Path:
-    """Publish everything, and return the front page."""
-    return build_all(workspace, warn, include_own=include_own)[0]
+    """Publish all that the workspace itself holds, and return the front page."""
+    return build_all(workspace, warn, include_own=include_own, with_recorded=False)[0]
 
 
 def _build(workspace: Workspace, shown: Shown, warn: Callable[[str], None], *, has_recorded: bool) -> Path:
