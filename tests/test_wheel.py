@@ -56,10 +56,14 @@ def machines(html):
         return {row["machine"] for row in csv.DictReader(rows)}
 
 
+def without_bytecode(folder):
+    return {path: data for path, data in contents(folder).items() if path.suffix != ".pyc"}
+
+
 def test_an_installed_copy_shows_the_history_alone_and_then_beside_the_users_results(built, tmp_path):
     user = User(tmp_path / "a folder", programs=built / "installed/bin")
-    user.env |= {"PYTHONPATH": str(built / "installed"), "PYTHONDONTWRITEBYTECODE": "1"}
-    installed, html = contents(built / "installed"), user.folder / "chunkmark-results/html"
+    user.env["PYTHONPATH"] = str(built / "installed")
+    installed, html = without_bytecode(built / "installed"), user.folder / "chunkmark-results/html"
 
     done = user.chunkmark("publish")
     assert (done.stdout, "warning" in done.stderr) == (f"{html}/index.html\n", False)
@@ -91,4 +95,4 @@ def test_an_installed_copy_shows_the_history_alone_and_then_beside_the_users_res
     user.chunkmark("publish", "--no-recorded")
     assert not (html / "recorded").exists()
     assert "recorded/" not in (html / "index.html").read_text()
-    assert contents(built / "installed") == installed
+    assert without_bytecode(built / "installed") == installed
