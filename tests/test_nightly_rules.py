@@ -310,6 +310,12 @@ def test_an_issue_has_the_explanation_and_a_reproducer():
         compile(script, "reproducer.py", "exec")
 
 
+def test_wrong_values_lead_their_issue_and_their_script_is_not_called_a_reproducer():
+    ((issue,),) = issues_by_night([failure(WRITE), failure(message="WrongResultError: expected 1, found 2")])
+    assert issue.title.endswith(f"{READ} and 1 more")
+    assert "checks no values" in re.findall("<summary>(.*)</summary>", issue.body)[0]
+
+
 def test_an_issue_about_the_whole_catalogue_fits_and_is_opened_once():
     entries = [failure(label, message="\N{SNOWMAN}" * 1500) for label in BY_LABEL]
     (issue,), again = issues_by_night(entries, entries)

@@ -30,6 +30,7 @@ from chunkmark.render.markdown import code, fenced
 from chunkmark.render.units import human
 from chunkmark.stacks import dates
 
+_WRONG_VALUES = ("WrongResultError", "AssertionError")  # what the check of a benchmark raises
 _MOST_CELLS = 3  # shown for one writer and reader
 
 Pins = Mapping[str, Mapping[str, str]]  # by a stack's name
@@ -40,15 +41,16 @@ def of_comparison(
 ) -> Iterator[Regression]:
     by_label = {workload.label: workload for workload in workloads}
     for failure in output.failures:
-        workload = by_label[failure.workload]
+        workload, is_wrong = by_label[failure.workload], failure.message.startswith(_WRONG_VALUES)
+        title = "A script that does the same work, but checks no values" if is_wrong else "Reproducer"
         yield Regression(
             failure.workload,
             failure_text(failure, workload),
             failure.culprits,
             failure.follows,
             is_failure=True,
-            size=math.inf if failure.message.startswith("AssertionError") else 1,  # wrong values come first
-            details=_reproducer(workload, failure.stacks, output.pins),
+            size=math.inf if is_wrong else 1,  # wrong values come first
+            details=_reproducer(workload, failure.stacks, output.pins, title),
         )
     for found in (found for found in output.findings if found.verdict == "worse"):
         script = _reproducer(by_label[found.workload], found.stacks, output.pins)
@@ -139,11 +141,13 @@ def _lock(name: str, pins: Pins) -> Lock:
     return Lock(dates.parse(day), pins[name], label=name if changes else "", commit=commit)
 
 
-def _reproducer(workload: Workload, stacks: Sequence[str], pins: Pins) -> list[str]:
+def _reproducer(
+    workload: Workload, stacks: Sequence[str], pins: Pins, title: str = "Reproducer"
+) -> list[str]:
     if not pins.keys() >= set(stacks):
         return []
     script = reproducers.script(workload, _lock(stacks[0], pins), _lock(stacks[1], pins))
-    return [_folded("Reproducer", fenced(script, "python"))] if script else []
+    return [_folded(title, fenced(script, "python"))] if script else []
 
 
 def _explanation(summary: ExplanationSummary | None) -> list[str]:
