@@ -118,10 +118,10 @@ def test_only_what_is_lacking_is_recorded_and_a_stack_that_does_not_install_lose
     records.add(records.folder(workspace), "months", had)
     python = Snapshots.python
 
-    def building(snapshots, lock):
+    def building(snapshots, lock, *packages):
         if lock.name == "2024-01-01":
             raise BuildError("2024-01-01 does not install: no wheel")
-        return python(snapshots, lock)
+        return python(snapshots, lock, *packages)
 
     monkeypatch.setattr(Snapshots, "python", building)
     done = recording.record(workspace, print, ["months"], new=True)

@@ -1,5 +1,6 @@
 """`discover` in real workers and releases."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from chunkmark.discover.probe import generate
 from chunkmark.runner.worker import CrashError, Worker
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.snapshots import Snapshots
@@ -46,7 +48,14 @@ def test_a_probe_that_hangs_or_takes_too_much_memory_costs_only_itself(sample):
 
 def test_it_finds_an_error_that_a_release_brought_and_its_reproducer_needs_only_the_stack(user):
     before, after = "2025-02+zarr==2.18.7", "2025-02+zarr==3.0.0"
-    options = ("--probes", 30, "--layer", "zarr", "--most-changes", 1, "--check", "--json")
+    # zarr 3.0.0 cannot assign one array to another. Any seed serves whose first probes try that in format 2.
+    wanted = {"operation": "assign", "format": 2, "dtype": "float32", "store": "memory"}.items()
+    seed = next(
+        seed
+        for seed in itertools.count()
+        if any(wanted <= vars(probe).items() for probe in generate(seed, 10, ["zarr"]))
+    )
+    options = ("--probes", 10, "--seed", seed, "--layer", "zarr", "--most-changes", 1, "--check", "--json")
     change = json.loads(user.chunkmark("discover", before, after, *options, status=1).stdout)["changes"][0]
     assert change["metric"] == "error"
     assert change["culprits"] == [{"package": "zarr", "from": "2.18.7", "to": "3.0.0"}]

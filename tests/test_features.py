@@ -3,6 +3,7 @@
 import pytest
 from conftest import CHECKOUT
 
+from chunkmark.runner.worker_environment import import_variables
 from chunkmark.stacks import dates
 from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.system import processes
@@ -15,7 +16,7 @@ def evaluate(*calls):
     snapshots = Snapshots(Workspace(CHECKOUT))
     python = snapshots.python(snapshots.get(dates.parse("2025-01")))
     script = "\n".join(["from benchmarks.support.features import absent", *(f"print({c})" for c in calls)])
-    return processes.run([python, "-B", "-c", script], cwd=CHECKOUT)
+    return processes.run([python, "-B", "-c", script], cwd=CHECKOUT, env=import_variables(python))
 
 
 def test_an_everyday_word_is_a_feature_only_when_declared():
