@@ -5,6 +5,7 @@ once the last. Target: no more differences than chance gives. Run it with nothin
 """
 
 import argparse
+import re
 import statistics
 from collections import defaultdict
 from contextlib import closing
@@ -20,7 +21,7 @@ from chunkmark.stacks.snapshots import Snapshots
 from chunkmark.workspace import Workspace
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("patterns", metavar="REGEX", nargs="*", help="as for --bench")
+parser.add_argument("patterns", metavar="REGEX", nargs="*", type=re.compile, help="as for --bench")
 parser.add_argument("--stack", default="2026-12")
 parser.add_argument("--rounds", type=int, default=5, help="in each direction")
 given = parser.parse_args()
