@@ -13,6 +13,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from chunkmark.model.metrics import Metric
+from chunkmark.results.timings import StoredResult
 from chunkmark.runner.machine import REFERENCE
 from chunkmark.site import changes, metric_curves
 from chunkmark.site.curves import WorkloadCurve
@@ -27,6 +28,14 @@ def scatter(curves: Iterable[WorkloadCurve], metric: Metric) -> str:
     series = [list(metric_curves.curve_of(curve, metric).points.values()) for curve in curves]
     sizes = [statistics.median(steps.size(*pair) for pair in pairwise(one)) for one in series if one[1:]]
     return f"{math.expm1(statistics.median(sizes)):.1%} in {len(sizes)} curves" if sizes else "not recorded"
+
+
+def references(results: Iterable[StoredResult]) -> dict[str, list[float]]:
+    found: dict[str, list[float]] = {}
+    for details in (result.details for result in results):
+        if details and details.reference_seconds:
+            found.setdefault(details.sitting, []).append(details.reference_seconds)
+    return found
 
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -61,6 +70,8 @@ for one in (one for one in shown.histories if one.history.machine == REFERENCE):
     print(f"  scatter of time {scatter(timed, 'time')}; of calls {scatter(timed, 'calls')}")
     print(f"  {few} of {len(points)} points have under three rounds")
     print(f"  {len(lasting) - len(unexplained)} of {len(lasting)} lasting steps have a finding")
+    for run, times in references(points).items():
+        print(f"  the reference task took {statistics.median(times) * 1e3:.2f} ms in the run {run}")
     for change in unexplained if given.steps else ():
         print(f"    {change.check}")
 print(f"results/ has {sum(path.stat().st_size for path in workspace.results.rglob('*')) / 1e6:.1f} MB")

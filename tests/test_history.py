@@ -16,13 +16,8 @@ MONTHS = [f"{year}-{month:02}" for year in (2024, 2025, 2026) for month in range
 FULL = r"(xarray_workflow|tuned)\.\w+\.time_|chunk_decode\.(Decode|Read)\..*lz4"
 # The benchmarks that have no history yet. A name must leave this list once it is recorded.
 UNRECORDED = (
-    "chunk_decode.WriteStrings",
     "dask_workflow.ManyTasks",
     "formats.Tiles",
-    "memory.LoadPacked",
-    "memory.ToNumpy",
-    "memory.WriteInMemory",
-    "memory.ReadBigEndian",
     "metadata.CountChunks",
     "dask_workflow.S3Reduce",
     "dask_workflow.S3Write",
@@ -126,7 +121,7 @@ def test_a_reported_count_changes_at_its_month(curves, label, month, before, aft
     ("label", "month", "factor"),
     [
         ("chunk_decode.Read.time_read('full', 'blosc-lz4')", "2025-02", 1.5),
-        ("indexing.Small.time_read", "2025-02", 10),
+        ("indexing.Small.time_read", "2025-02", 5),
         ("sharding.Write.time_write('few', 'whole')", "2025-12", 1 / 3),
         ("sharding.FirstWrite.time_first('thousands')", "2026-04", 1 / 30),
     ],

@@ -272,7 +272,7 @@ def test_each_panel_of_the_picture_has_its_own_points_and_legend(html):
 
 def test_every_link_leads_to_a_file_and_those_into_asv_to_a_graph_that_it_has(html):
     asv = json.loads((html / "asv/index.json").read_text())
-    graphs = set()
+    graphs, linking = set(), set()
     for page in [html / "index.html", *html.glob("machines/*/*.html"), *html.glob("releases/*")]:
         for address in set(
             re.findall(r'<(?:a|link|script)\b[^>]*? (?:href|src)="([^"]*)"', page.read_text())
@@ -289,4 +289,7 @@ def test_every_link_leads_to_a_file_and_those_into_asv_to_a_graph_that_it_has(ht
                 for parameter, offered in zip(benchmark["param_names"], benchmark["params"], strict=True):
                     assert chosen[f"p-{parameter}"][0] in offered
                 graphs.add(fragment)
-    assert len(graphs) == len(list(html.glob("machines/*/*.html"))) - 1 > 200
+                linking.add(page)
+    # A local workload has a page under each network, and both lead to its one graph.
+    assert linking >= {page for page in html.glob("machines/*/*.html") if page.name != "index.html"}
+    assert len(graphs) >= len({page.name for page in linking}) > 200
