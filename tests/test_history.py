@@ -18,7 +18,6 @@ FULL = r"(xarray_workflow|tuned)\.\w+\.time_|chunk_decode\.(Decode|Read)\..*lz4"
 UNRECORDED = (
     "dask_workflow.ManyTasks",
     "formats.Tiles",
-    "metadata.CountChunks",
     "dask_workflow.S3Reduce",
     "dask_workflow.S3Write",
     "implementations.ZarrsReadFloor",
