@@ -4,13 +4,12 @@ The benchmark keeps that method as its `operation`, which is what `chunkmark exp
 """
 
 import functools
-import gc
 import math
-import tracemalloc
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
-from chunkmark_guest import proxy
+from chunkmark_guest import meters, proxy
 
 Method = Callable[..., None]
 Tracker = Callable[..., float]
@@ -43,16 +42,14 @@ def peak_of(method: Method, copies_of: int | None = None) -> Tracker:
 
     @functools.wraps(method)
     def traced(benchmark: Any, *choice: object) -> float:
+        @contextmanager
+        def prepared() -> Iterator[meters.Function]:
+            benchmark.teardown(*choice)
+            benchmark.setup(*choice)
+            yield lambda: method(benchmark, *choice)
+
         method(benchmark, *choice)  # a first call imports and caches things, which should not count
-        benchmark.teardown(*choice)
-        benchmark.setup(*choice)
-        gc.collect()
-        tracemalloc.start()
-        try:
-            method(benchmark, *choice)
-            peak = tracemalloc.get_traced_memory()[1]
-        finally:
-            tracemalloc.stop()
+        peak = meters.repeatable_memory(prepared)
         return round(peak / copies_of, 2) if copies_of else peak
 
     vars(traced).update(unit="copies" if copies_of else "bytes", exact=False, operation=method)

@@ -37,6 +37,7 @@ UNCOUNTED_FILES = frozenset({__file__, *(module.__file__ for module in _SCHEDULE
 MONITORING: Any = getattr(sys, "monitoring", None)  # Python has it from 3.12
 # These keep whole chunks in memory that tracemalloc cannot see.
 _NATIVE_ALLOCATORS = frozenset({"icechunk", "obstore", "tensorstore", "zarrs"})
+_LEAST_TABLE_BYTES = 200_000  # the table of interned strings is larger once any library is imported
 _TOOL = 4  # one of the ids that `sys.monitoring` does not reserve
 
 
@@ -89,17 +90,41 @@ def calls(function: Function) -> int:
     return next(counter)
 
 
-def memory(function: Function) -> int:
-    """The most bytes that were allocated at once. It sees Python's and NumPy's memory, but no other."""
+def _allocation(function: Function) -> tuple[int, int]:
+    """The bytes that a call leaves allocated, and the most that it had allocated at once."""
     gc.collect()
     tracemalloc.start()
     try:
         function()
         if not tracemalloc.is_tracing():
             raise UnmeasurableError("the workload uses tracemalloc itself")
-        return tracemalloc.get_traced_memory()[1]
+        return tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
+
+
+def memory(function: Function) -> int:
+    """The most bytes that were allocated at once. It sees Python's and NumPy's memory, but no other."""
+    return _allocation(function)[1]
+
+
+def repeatable_memory(prepared: Prepared) -> int:
+    """Like `memory`, but a call that leaves much allocated is made again, and the lower peak counts.
+
+    Now and then Python rebuilds a table of its own, such as that of interned strings, which every path adds
+    to. The new table takes a megabyte or more, and would be charged to whichever call is running.
+    """
+    with prepared() as function:
+        left, peak = _allocation(function)
+    if left < _LEAST_TABLE_BYTES:
+        return peak
+    with prepared() as function:
+        return min(peak, memory(function))
+
+
+def _prepared_calls(prepared: Prepared) -> int:
+    with prepared() as function:
+        return calls(function)
 
 
 def warm_up(function: Function) -> set[str]:
@@ -117,7 +142,7 @@ def warm_up(function: Function) -> set[str]:
     return packages if MONITORING else set(sys.modules)
 
 
-_METERS: dict[str, Callable[[Function], int]] = {"calls": calls, "memory": memory}
+_METERS: dict[str, Callable[[Prepared], int]] = {"calls": _prepared_calls, "memory": repeatable_memory}
 
 
 def count(prepared: Prepared, metrics: Collection[str]) -> Message:
@@ -137,6 +162,20 @@ def count(prepared: Prepared, metrics: Collection[str]) -> Message:
             values.update({name: value for name, value in meter.read().items() if name in at_proxy})
         at_proxy.clear()
 
+    @contextmanager
+    def watched() -> Iterator[Function]:
+        with prepared() as function:
+            network, watch = network_meter.NetworkMeter() if at_proxy else None, children.Watch()
+            try:
+                yield function
+                reason = children.MAY_WORK if watch.saw_children() else None
+            except UnmeasurableError as error:
+                reason = str(error)
+            if network:
+                read_proxy(network)
+        if reason:  # raised only here, so that the teardown has run
+            raise UnmeasurableError(reason)
+
     with prepared() as function:
         if children.exist():  # the calls that these meters need would be wasted
             missing |= {name: children.MAY_WORK for name in _METERS if name in metrics}
@@ -150,17 +189,10 @@ def count(prepared: Prepared, metrics: Collection[str]) -> Message:
     if "calls" in metrics and not MONITORING:
         missing["calls"] = "counting calls needs Python 3.12 or newer"
     for name in [name for name in _METERS if name in metrics and name not in missing]:
-        with prepared() as function:
-            network, watch = network_meter.NetworkMeter() if at_proxy else None, children.Watch()
-            try:
-                value = _METERS[name](function)
-                if watch.saw_children():
-                    raise UnmeasurableError(children.MAY_WORK)
-                values[name] = value
-            except UnmeasurableError as error:
-                missing[name] = str(error)
-            if network:
-                read_proxy(network)
+        try:
+            values[name] = _METERS[name](watched)
+        except UnmeasurableError as error:
+            missing[name] = str(error)
     if at_proxy:
         with prepared() as function:
             network = network_meter.NetworkMeter()

@@ -34,10 +34,14 @@ def prepare():
 run, check = prepare()
 check(run())
 seconds = min(timeit.timeit(prepare()[0], number=1) for _ in range(5))
-run, check = prepare()
-tracemalloc.start()
-run()
-print(f"{{seconds * 1e3:.2f}} ms, {{tracemalloc.get_traced_memory()[1] / 1e6:.3f}} MB at the peak")
+peaks = []
+for _ in range(2):  # one call may pay for Python's own tables
+    run, check = prepare()
+    tracemalloc.start()
+    run()
+    peaks.append(tracemalloc.get_traced_memory()[1])
+    tracemalloc.stop()
+print(f"{{seconds * 1e3:.2f}} ms, {{min(peaks) / 1e6:.3f}} MB at the peak")
 '''
 _BUCKET = """
 
