@@ -51,6 +51,7 @@ def test_an_earlier_peak_does_not_count(has_kernel_mark, monkeypatch):
         monkeypatch.setattr(meter, "_reset_peak", lambda: False)
     grown = []
     for megabytes in (100, 0):
+        meter.settle()  # as a sweep does, or the array may fit into memory that earlier tests have freed
         meter.begin()
         held = np.ones(megabytes << 20, "uint8")
         used = meter.end()
