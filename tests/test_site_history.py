@@ -162,10 +162,10 @@ def test_slight_findings_keep_their_size_and_leave_room_for_large_ones(html, bro
     browser.open(html / "index.html")
     losses = browser.texts(".summary .confirmed[data-tone=worse]")
     assert losses[0].startswith("zarr 3.0.0 2025-02")
-    assert any(text.startswith("s3fs 2026.6.0") and "5.9% more requests" in text for text in losses)  # newest
+    assert any(text.startswith("zarr 3.3.0 2026-08") for text in losses)  # the newest
     go(browser, "changes")
     sizes = browser.texts(".change.confirmed > div:first-child > b")
-    assert "2.2% fewer requests" in sizes
+    assert {"2.2% fewer requests", "5.9% more requests"} <= set(sizes)
     assert "no change" not in sizes
     browser.open(html / "index.html", "#compare?from=2026-06&to=2026-07&q=track_open_requests+s3fs")
     assert browser.texts(".sides tbody tr")[0].endswith("17 requests 18 requests 5.9% more requests")
