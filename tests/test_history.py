@@ -14,7 +14,7 @@ from chunkmark.results.timings import ResultsFolder
 RESULTS = ResultsFolder(CHECKOUT / "results")
 MONTHS = [f"{year}-{month:02}" for year in (2024, 2025, 2026) for month in range(1, 13)]
 FULL = r"(xarray_workflow|tuned)\.\w+\.time_|chunk_decode\.(Decode|Read)\..*lz4"
-# The benchmarks that have no history yet. A name must leave this list once it is recorded.
+# The workloads that have no history yet, by the start of their labels. A recorded one must leave this list.
 UNRECORDED = (
     "dask_workflow.ManyTasks",
     "formats.Tiles",
@@ -27,7 +27,7 @@ UNRECORDED = (
     "tuned.Load",
     "tuned.Open",
     "tuned.Write",
-    "xarray_workflow.OtherLoadFloor",
+    "xarray_workflow.OtherLoadFloor.time_floor('small'",
     "xarray_workflow.OtherWriteFloor",
     "other_stores.CloudLoad",
     "other_stores.CloudOpen",
@@ -48,7 +48,7 @@ def curves():
 def test_the_small_catalogue_and_the_headline_are_recorded(curves):
     workloads = workloads_of(RESULTS.benchmarks().values())
     wanted = {w.label for w in workloads if w.size == "small" or re.match(FULL, w.label)}
-    awaited = {label for label in wanted if label.startswith(tuple(f"{name}." for name in UNRECORDED))}
+    awaited = {label for label in wanted if label.startswith(UNRECORDED)}
     assert wanted - set(curves) == awaited
 
 
