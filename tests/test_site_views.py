@@ -7,6 +7,7 @@ from browser import DESKTOP, PHONE
 from conftest import CHECKOUT
 from made_up import BENCHMARKS, TIMED, WORKLOADS, day, finding, record, record_counts
 
+from chunkmark.conformance import page as conformance_page
 from chunkmark.results import findings
 from chunkmark.results.timings import ResultsFolder
 from chunkmark.site import addresses, changes
@@ -51,6 +52,7 @@ def html(tmp_path_factory):
     for metric, values in COUNTS.items():
         record_counts(workspace, TIMED, metric, values)
     build_pages(workspace)
+    conformance_page.build(workspace)
     return workspace.html
 
 
@@ -176,6 +178,19 @@ def test_the_menu_keeps_the_search_and_the_months(html, each_browser):
     with browser.leaving():
         browser.one('.masthead nav a[href*="#workloads"]').click()
     assert browser.texts(".heat [data-label]") == ["Read.time_read('mask')"]
+
+
+def test_the_menu_keeps_the_search_by_way_of_pages_that_have_none(html, each_browser):
+    asked = "#compare?from=2025-03&q=mask&store=memory"
+    browser = each_browser.open(html / "index.html", asked)
+    for target in ("releases/index.html", "conformance.html", "#changes"):
+        with browser.leaving():
+            browser.one(f'.masthead nav a[href$="{target}"]').click()
+    menu(browser, "compare")
+    assert browser.driver.current_url.endswith(asked)
+
+    browser.open(html / "releases/index.html")  # an address that the reader types starts afresh
+    assert browser.all('.masthead nav a[href$="#compare"]')
 
 
 def test_back_returns_to_the_same_row(html, each_browser):

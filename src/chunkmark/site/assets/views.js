@@ -6,7 +6,9 @@
   const fillers = { workloads: heatMap, compare: sideBySide };
   const siteTitle = document.title;
   let table;
-  let [search, months] = [{}, {}];
+  const handedOn = Address.read(document.querySelector('.masthead nav a[href*="#compare"]').hash).query;
+  let search = Address.searchOf(handedOn);
+  let months = { from: handedOn.get("from"), to: handedOn.get("to") };
 
   function loadTable() {
     return (table ??= new Promise((resolve, reject) => {
