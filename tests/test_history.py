@@ -7,8 +7,9 @@ from collections import defaultdict
 import pytest
 from conftest import CHECKOUT
 
+from chunkmark.model.network import Network
 from chunkmark.model.workload import workloads_of
-from chunkmark.results import findings
+from chunkmark.results import findings, networks
 from chunkmark.results.timings import ResultsFolder
 
 RESULTS = ResultsFolder(CHECKOUT / "results")
@@ -28,7 +29,7 @@ UNRECORDED = (
     "tuned.Open",
     "tuned.Write",
     "xarray_workflow.OtherLoadFloor.time_floor('small'",
-    "xarray_workflow.OtherWriteFloor",
+    "xarray_workflow.OtherWriteFloor.time_floor('small'",
     "other_stores.CloudLoad",
     "other_stores.CloudOpen",
     "other_stores.CloudWrite",
@@ -37,12 +38,16 @@ UNRECORDED = (
 )
 
 
-@pytest.fixture(scope="module")
-def curves():
+def by_label(cells):
     found = defaultdict(dict)
-    for cell in RESULTS.read("reference"):
+    for cell in cells:
         found[cell.workload.label][cell.stack[:7]] = cell
     return dict(found)
+
+
+@pytest.fixture(scope="module")
+def curves():
+    return by_label(RESULTS.read("reference"))
 
 
 def test_the_small_catalogue_and_the_headline_are_recorded(curves):
@@ -71,29 +76,33 @@ def test_the_history_is_small():
     assert sum(path.stat().st_size for path in RESULTS.path.glob("reference/*")) < 15e6
 
 
-def test_the_readmes_headline_is_the_recorded_one(curves):
+@pytest.mark.parametrize(
+    ("doc", "network", "count"), [("README.md", "plain", 9), ("docs/method.md", "region", 6)]
+)
+def test_the_headline_in_the_docs_is_the_recorded_one(doc, network, count):
     steps = {"open": "Open.time_open", "load": "Load.time_load", "write": "Write.time_to_zarr"}
+    curves = by_label(networks.under(RESULTS.read("reference"), Network.named(network)))
 
-    def median(name, store, months):
-        curve = curves[f"xarray_workflow.{name}('full', '{store}')"]
-        return statistics.median(curve[month].value for month in months)
+    def median(label, months):
+        return statistics.median(curves[label][month].value for month in months)
 
-    rows = re.findall(r"(?m)^\| (open|load|write) \| (.*)\|$", (CHECKOUT / "README.md").read_text())
-    assert len(rows) == 9
+    rows = re.findall(
+        r"(?m)^\| (open|load|write) \| ((?:s3fs|obstore|local) .*)\|$", (CHECKOUT / doc).read_text()
+    )
+    assert len(rows) == count
     for step, rest in rows:
         store, early, late, factor, floor = (cell.strip() for cell in rest.split("|"))
-        before = median(
-            steps[step], store, MONTHS[MONTHS.index("2025-05") if store == "obstore" else 0 :][:3]
-        )
-        after = median(steps[step], store, MONTHS[-3:])
+        label = f"xarray_workflow.{steps[step]}('full', '{store}')"
+        before = median(label, MONTHS[MONTHS.index("2025-05") if store == "obstore" else 0 :][:3])
+        after = median(label, MONTHS[-3:])
         assert (early, late) == (f"{before:.2g}", f"{after:.2g}")
         assert factor[:3] == f"{max(before / after, after / before):.1f}"
         assert factor == "1.0\N{MULTIPLICATION SIGN}" or factor.endswith(
             "slower" if after > before else "faster"
         )
         if step != "open":
-            place = "local" if store == "local" else "s3"
-            assert floor == f"{median(step.title() + 'Floor.time_floor', place, MONTHS):.2g}"
+            ways = f"{step.title()}Floor.time_floor('full', '{'local' if store == 'local' else 's3'}"
+            assert floor == f"{min(median(way, MONTHS) for way in curves if ways in way):.2g}"
 
 
 def around(curve, month, width):
