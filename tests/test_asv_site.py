@@ -61,6 +61,7 @@ def test_each_view_works_with_no_outside_request(site, each_browser):
         browser.wait(lambda: browser.run("return $.active") == 0, "the last graph")
 
 
+@pytest.mark.slow
 def test_a_points_snapshot_links_to_what_its_releases_changed(site):
     assert 'href="../releases/months.html#2025-02-01"' in (site / "locks.html").read_text()
 
