@@ -17,24 +17,24 @@ MONTHS = [f"{year}-{month:02}" for year in (2024, 2025, 2026) for month in range
 FULL = r"(xarray_workflow|tuned)\.\w+\.time_|chunk_decode\.(Decode|Read)\..*lz4"
 # The workloads that have no history yet, by the start of their labels. A recorded one must leave this list.
 UNRECORDED = (
-    "dask_workflow.ManyTasks",
-    "formats.Tiles",
-    "dask_workflow.S3Reduce",
-    "dask_workflow.S3Write",
-    "implementations.ZarrsReadFloor",
-    "implementations.ZarrsWriteFloor",
-    "settings.Pool",
-    "sharding.LargeShards",
-    "tuned.Load",
-    "tuned.Open",
-    "tuned.Write",
+    "dask_workflow.ManyTasks.",
+    "formats.Tiles.",
+    "dask_workflow.S3Reduce.",
+    "dask_workflow.S3Write.",
+    "implementations.ZarrsReadFloor.",
+    "implementations.ZarrsWriteFloor.",
+    "settings.Pool.",
+    "sharding.LargeShards.",
+    "tuned.Load.",
+    "tuned.Open.",
+    "tuned.Write.",
     "xarray_workflow.OtherLoadFloor.time_floor('small'",
     "xarray_workflow.OtherWriteFloor.time_floor('small'",
-    "other_stores.CloudLoad",
-    "other_stores.CloudOpen",
-    "other_stores.CloudWrite",
-    "other_stores.HttpLoad",
-    "other_stores.HttpOpen",
+    "other_stores.CloudLoad.",
+    "other_stores.CloudOpen.",
+    "other_stores.CloudWrite.",
+    "other_stores.HttpLoad.",
+    "other_stores.HttpOpen.",
 )
 
 
@@ -43,6 +43,10 @@ def by_label(cells):
     for cell in cells:
         found[cell.workload.label][cell.stack[:7]] = cell
     return dict(found)
+
+
+def curves_under(network):
+    return by_label(networks.under(RESULTS.read("reference"), Network.named(network)))
 
 
 @pytest.fixture(scope="module")
@@ -57,8 +61,9 @@ def test_the_small_catalogue_and_the_headline_are_recorded(curves):
     assert wanted - set(curves) == awaited
 
 
-def test_each_curve_has_every_month_from_one_finished_sitting(curves):
-    for label, curve in curves.items():
+@pytest.mark.parametrize("network", ["plain", "region"])
+def test_each_curve_has_every_month_from_one_finished_sitting(network):
+    for label, curve in curves_under(network).items():
         assert set(curve) >= set(MONTHS), label
         assert len({curve[month].details.sitting for month in MONTHS}) == 1, label
         assert all(cell.is_settled for cell in curve.values() if cell.status != "failed"), label
@@ -81,7 +86,7 @@ def test_the_history_is_small():
 )
 def test_the_headline_in_the_docs_is_the_recorded_one(doc, network, count):
     steps = {"open": "Open.time_open", "load": "Load.time_load", "write": "Write.time_to_zarr"}
-    curves = by_label(networks.under(RESULTS.read("reference"), Network.named(network)))
+    curves = curves_under(network)
 
     def median(label, months):
         return statistics.median(curves[label][month].value for month in months)
@@ -101,8 +106,9 @@ def test_the_headline_in_the_docs_is_the_recorded_one(doc, network, count):
             "slower" if after > before else "faster"
         )
         if step != "open":
-            ways = f"{step.title()}Floor.time_floor('full', '{'local' if store == 'local' else 's3'}"
-            assert floor == f"{min(median(way, MONTHS) for way in curves if ways in way):.2g}"
+            place = "local" if store == "local" else "s3"
+            floors = [one for one in curves if f"{step.title()}Floor.time_floor('full', '{place}" in one]
+            assert floor == f"{min(median(one, MONTHS) for one in floors):.2g}"
 
 
 def around(curve, month, width):
