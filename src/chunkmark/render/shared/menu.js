@@ -1,4 +1,5 @@
-// The menu's links to Workloads and Compare hold the reader's search. A link to another page hands them on to its menu.
+// The menu's links to Workloads and Compare hold the reader's search, as in #workloads?q=shards. When the reader
+// follows a link to another page, these two addresses are stored, and that page puts them into its own menu.
 (() => {
   "use strict";
   const key = "chunkmark menu";

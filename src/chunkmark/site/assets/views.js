@@ -6,6 +6,7 @@
   const fillers = { workloads: heatMap, compare: sideBySide };
   const siteTitle = document.title;
   let table;
+  // menu.js has put the search and months of the previous page into this link.
   const handedOn = Address.read(document.querySelector('.masthead nav a[href*="#compare"]').hash).query;
   let search = Address.searchOf(handedOn);
   let months = { from: handedOn.get("from"), to: handedOn.get("to") };
