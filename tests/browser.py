@@ -88,7 +88,9 @@ class Browser:
         marker = secrets.token_hex(8)
         self.run("window.left = arguments[0]", marker)
         yield
-        arrived = "return window.left !== arguments[0] && document.readyState === 'complete'"
+        # Between two pages, Firefox may hold an empty document for a moment, and calls that complete too.
+        arrived = """return window.left !== arguments[0] && location.href !== "about:blank"
+            && document.readyState === 'complete'"""
         self.wait(lambda: self.run(arrived, marker), "the next page")
         self.settle()
 
