@@ -24,7 +24,7 @@ class Echo(BaseHTTPRequestHandler):
 
     def answer(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        self.send_response(200)
+        self.send_response(412 if "If-None-Match" in self.headers else 200)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
@@ -76,6 +76,28 @@ def test_bytes_pass_whole_and_requests_are_counted(echo_port, settings):
     assert counted["requests"] == {"HEAD": 4, "PUT": 4, "GET": 8}
     for direction in ("bytes_up", "bytes_down"):
         assert 0 < counted[direction] - sum(map(len, bodies)) < 16 * 200  # the headers
+
+
+@pytest.mark.parametrize("settings", [Network(0), Network.named("region")], ids=str)
+@pytest.mark.parametrize(
+    ("method", "headers", "expected"),
+    [
+        ("PUT", {"If-None-Match": "*"}, (412, True)),
+        ("PUT", {}, (200, False)),
+        ("GET", {"If-None-Match": "*"}, (412, False)),
+    ],
+)
+def test_only_a_refused_conditional_upload_says_that_its_connection_ends(
+    echo_port, settings, method, headers, expected
+):
+    with (
+        proxy.connect(echo_port, settings) as connected,
+        closing(HTTPConnection("127.0.0.1", connected.port, timeout=60)) as connection,
+    ):
+        connection.request(method, "/key", b"one\r\ntwo", headers)
+        answer = connection.getresponse()
+        assert (answer.status, answer.will_close) == expected
+        assert answer.read() == b"one\r\ntwo"
 
 
 REQUEST = b"PUT /key HTTP/1.1\r\nContent-Length: 958\r\n\r\n".ljust(1000, b"x")

@@ -125,6 +125,7 @@ class ClientEnd(End):
         self._parser = httptools.HttpRequestParser(self)
         self._target = self._range = b""
         self._answer: Answer | None = None  # the one that the client is waiting for
+        self.method = ""  # of the latest request
 
     def data_received(self, data: bytes) -> None:
         self._seen.bytes_up += len(data)
@@ -169,7 +170,7 @@ class ClientEnd(End):
             self._range = value
 
     def on_headers_complete(self) -> None:
-        method = self._parser.get_method().decode()
+        method = self.method = self._parser.get_method().decode()
         self._seen.requests[method] += 1
         self._await(Answer(method))
         if self._schedule:
@@ -194,6 +195,10 @@ class ServerEnd(End):
 
     def data_received(self, data: bytes) -> None:
         self._seen.bytes_down += len(data)
+        if self.peer.method == "PUT" and data.startswith(b"HTTP/1.1 412 "):
+            # MinIO closes the connection after it refuses a conditional upload, but does not say so. A client
+            # might send its next upload there, and obstore does not repeat a conditional one.
+            data = data.replace(b"\r\n", b"\r\nConnection: close\r\n", 1)
         super().data_received(data)
 
     def _due(self, size: int) -> float:
