@@ -51,7 +51,7 @@ def curves_under(network):
 
 @pytest.fixture(scope="module")
 def curves():
-    return by_label(RESULTS.read("reference"))
+    return curves_under("region")
 
 
 def test_the_small_catalogue_and_the_headline_are_recorded(curves):
@@ -70,6 +70,17 @@ def test_each_curve_has_every_month_from_one_finished_sitting(network):
         assert any(cell.status == "ok" for cell in curve.values()), label
 
 
+def test_requests_are_the_same_under_both_networks(curves):
+    counted = {
+        label: curve
+        for label, curve in curves_under("plain").items()
+        if curve[MONTHS[-1]].workload.benchmark["unit"] == "requests"
+    }
+    assert len(counted) > 30
+    for label, curve in counted.items():
+        assert [curve[month].value for month in MONTHS] == [curves[label][month].value for month in MONTHS]
+
+
 def test_failures_are_few_and_keep_their_message(curves):
     cells = [cell for curve in curves.values() for cell in curve.values()]
     failed = [cell for cell in cells if cell.status == "failed"]
@@ -81,20 +92,17 @@ def test_the_history_is_small():
     assert sum(path.stat().st_size for path in RESULTS.path.glob("reference/*")) < 15e6
 
 
-@pytest.mark.parametrize(
-    ("doc", "network", "count"), [("README.md", "plain", 9), ("docs/method.md", "region", 6)]
-)
-def test_the_headline_in_the_docs_is_the_recorded_one(doc, network, count):
+def test_the_headline_in_the_readme_is_the_recorded_one():
     steps = {"open": "Open.time_open", "load": "Load.time_load", "write": "Write.time_to_zarr"}
-    curves = curves_under(network)
+    curves = curves_under("region")
 
     def median(label, months):
         return statistics.median(curves[label][month].value for month in months)
 
     rows = re.findall(
-        r"(?m)^\| (open|load|write) \| ((?:s3fs|obstore|local) .*)\|$", (CHECKOUT / doc).read_text()
+        r"(?m)^\| (open|load|write) \| ((?:s3fs|obstore|local) .*)\|$", (CHECKOUT / "README.md").read_text()
     )
-    assert len(rows) == count
+    assert len(rows) == 9
     for step, rest in rows:
         store, early, late, factor, floor = (cell.strip() for cell in rest.split("|"))
         label = f"xarray_workflow.{steps[step]}('full', '{store}')"

@@ -20,6 +20,7 @@ from chunkmark.workspace import Workspace
 pytest_plugins = ["browser"]
 
 VIEWS = ("overview", "changes", "workloads", "compare", "settings")
+REGION = "machines/reference-network-region-5479f5"
 TREE = "xarray_workflow.TreeOpen.time_tree('local')"
 X = "\N{MULTIPLICATION SIGN}"
 
@@ -56,8 +57,8 @@ def test_the_headline_draws_and_agrees_with_the_readme(html, browser):
         "own first months, 5 got slower and 1 faster, and 3 stayed within 20%." in browser.texts(".lede")[0]
     )
     assert browser.texts(".since") == ["since 2025-05"] * 3
-    assert browser.texts(".clients")[1] == f"obstore against s3fs, both in 2026-10 to 2026-12: 2.0{X} faster."
-    assert "2 cores of AMD EPYC. S3 is MinIO with network plain (30 ms" in browser.texts(".machine")[0]
+    assert browser.texts(".clients")[1] == f"obstore against s3fs, both in 2026-10 to 2026-12: 2.1{X} faster."
+    assert "2 cores of AMD EPYC. S3 is MinIO with network region." in browser.texts(".machine")[0]
     load = browser.all(".step .chart")[1]
     assert len(load.find_elements("css selector", ".mark-line path")) == 5  # three stores and two floors
     assert len(load.find_elements("css selector", ".mark-area path")) == 5
@@ -84,7 +85,7 @@ def test_the_first_load_is_under_2_mb_and_the_pages_work_under_a_sub_path(html, 
         with browser.leaving():
             browser.one('.masthead nav a[href$="#settings"]').click()
         assert browser.texts("h1") == ["What should I set today?"]
-        assert browser.driver.current_url == f"{site}html/machines/reference/index.html#settings"
+        assert browser.driver.current_url == f"{site}html/{REGION}/index.html#settings"
 
 
 def test_a_point_names_its_culprit_and_leads_to_it_by_click_or_tap(html, each_browser):
@@ -200,7 +201,7 @@ def test_search_and_keys_lead_from_the_heat_map_to_a_failure(html, browser):
 
 
 def test_a_workloads_month_follows_its_address_its_chooser_and_its_chart(html, browser):
-    page = html / "machines/reference" / addresses.workload_page("settings.Client.track_gets('s3fs')")
+    page = html / REGION / addresses.workload_page("settings.Client.track_gets('s3fs')")
     browser.open(page, "#2026-04")
     assert browser.texts(".result") == [f"40 requests 2.0{X} more requests than in 2026-03"]
     browser.wait(lambda: "2026-04" in browser.one('.mark-rule [opacity="0.25"]').get_attribute("aria-label"))
@@ -239,7 +240,7 @@ def test_the_advice_has_the_recorded_gains_and_ties(html, browser):
         verdicts["Codec pipeline to read"]
         == f"zarrs: {times['default'] / times['zarrs']:.1f}{X} faster than default"
     )
-    assert verdicts["Store to load"].startswith("obstore: 2.0")
+    assert verdicts["Store to load"].startswith("obstore: 2.2")
     assert verdicts["async.concurrency with s3fs"] == "A tie between 10, 64 and 256"
     assert len(verdicts) == 12
 
@@ -259,7 +260,7 @@ def test_no_view_scrolls_sideways_on_a_phone_in_the_dark(html, browser):
     browser.resize(DESKTOP)
     go(browser, "overview")
     browser.wait(lambda: browser.one(".chart svg").size["width"] > 320, "charts to fit again")
-    for page in (f"machines/reference/{addresses.workload_page(TREE)}", "conformance.html"):
+    for page in (f"{REGION}/{addresses.workload_page(TREE)}", "conformance.html"):
         assert not browser.open(html / page, size=PHONE).scrolls_sideways(), page
 
 
