@@ -154,7 +154,9 @@ def test_lasting_steps_are_listed_under_the_months_that_may_have_brought_them(ht
     browser.run("document.querySelectorAll('details').forEach((one) => one.open = true)")
     groups = {text.partition(":")[0]: text for text in browser.texts(".regressions details")}
     assert "indexing.Read.time_read('strided')" in groups["2026-08"]
-    assert "xarray_workflow.Open.time_open('small', 'local')" in groups["2025-02"]
+    assert "chunk_decode.Decode.time_decode('full', 'blosc-lz4')" in groups["2025-02"]
+    opening = "xarray_workflow.Open.time_open('small', 'local')"
+    assert any(opening in text and "3.0.0, 2025-02" in text for text in browser.texts(".change.confirmed"))
     after_a_failure = groups["2025-02 to 2025-03"]
     assert "Loader.time_sample('fork')" in after_a_failure and "zarr 2.18.4 → 3.0.4" in after_a_failure
 
