@@ -81,8 +81,8 @@ def test_requests_are_the_same_under_both_networks(curves):
         assert [curve[month].value for month in MONTHS] == [curves[label][month].value for month in MONTHS]
 
 
-def test_failures_are_few_and_keep_their_message(curves):
-    cells = [cell for curve in curves.values() for cell in curve.values()]
+def test_failures_are_few_and_keep_their_message():
+    cells = RESULTS.read("reference")
     failed = [cell for cell in cells if cell.status == "failed"]
     assert len(failed) <= len(cells) / 100
     assert all(cell.details.message for cell in failed)
@@ -92,9 +92,8 @@ def test_the_history_is_small():
     assert sum(path.stat().st_size for path in RESULTS.path.glob("reference/*")) < 15e6
 
 
-def test_the_headline_in_the_readme_is_the_recorded_one():
+def test_the_headline_in_the_readme_is_the_recorded_one(curves):
     steps = {"open": "Open.time_open", "load": "Load.time_load", "write": "Write.time_to_zarr"}
-    curves = curves_under("region")
 
     def median(label, months):
         return statistics.median(curves[label][month].value for month in months)
