@@ -1,15 +1,16 @@
 """Record the project's history under the machine `reference`, one part at a time, with nothing else running.
 
-A part is one module at one size. Its timings are measured in every snapshot in one run, and then counted. A
-part that was recorded by today's method is skipped, and an interrupted one goes on. Commit after each.
+A part is one module at one size. Its curves are measured in every snapshot in one run, and then counted. A
+curve that was recorded by today's method is kept, and an interrupted part goes on. Commit after each.
 """
 
 import argparse
 import re
 import subprocess
 import sys
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 
 from chunkmark.model.network import Network
 from chunkmark.model.workload import Workload, is_floor, workloads_of
@@ -30,30 +31,42 @@ def parts(folder: ResultsFolder) -> dict[str, list[Workload]]:
     return found
 
 
-def is_current(result: StoredResult) -> bool:
+def is_measured(result: StoredResult) -> bool:
     """A timing without the reference task is from an earlier method. A stack's failure is history too."""
     if result.status != "ok" or not result.workload.is_timed:
         return True
-    counts = result.counts
-    is_counted = is_floor(result.workload.name) or (counts and (counts.values or result.missing))
-    return bool(result.is_settled and is_counted and result.details and result.details.reference_seconds)
+    return bool(result.is_settled and result.details and result.details.reference_seconds)
 
 
-def lacking(folder: ResultsFolder, every: Mapping[str, Sequence[Workload]]) -> dict[str, int]:
-    """How many results of each part are still to be recorded."""
+def is_complete(result: StoredResult) -> bool:
+    needs_counts = result.status == "ok" and result.workload.is_timed and not is_floor(result.workload.name)
+    is_counted = bool(result.counts and (result.counts.values or result.counts.missing))
+    return is_measured(result) and (is_counted or not needs_counts)
+
+
+def lacking(
+    folder: ResultsFolder, is_enough: Callable[[StoredResult], bool], workloads: Iterable[Workload]
+) -> Counter[str]:
+    """By a workload's label, how many months have no result that is enough."""
     results = networks.under(folder.read(MACHINE), Network.named("region"))
-    current = {(result.workload.label, result.date) for result in results if is_current(result)}
+    done = {(result.workload.label, result.date) for result in results if is_enough(result)}
     months = list(dates.months(dates.FIRST, dates.today()))
-    return {
-        name: sum((one.label, month) not in current for one in part for month in months)
-        for name, part in every.items()
-    }
+    return Counter(one.label for one in workloads for month in months if (one.label, month) not in done)
 
 
-def record(part: Sequence[Workload]) -> None:
-    options = ["--machine", MACHINE, "--size", part[0].size, "--force", "--spare-rounds", "2"]
-    options += [f"--bench={workload.pattern}" for workload in part]
-    subprocess.run([sys.executable, "-m", "chunkmark", "run", *options], check=False)
+def run(workloads: Sequence[Workload], *options: str) -> None:
+    command = [sys.executable, "-m", "chunkmark", "run", "--machine", MACHINE, "--size", workloads[0].size]
+    benches = [f"--bench={workload.pattern}" for workload in workloads]
+    subprocess.run([*command, *options, *benches], check=False)
+
+
+def record(folder: ResultsFolder, part: Sequence[Workload]) -> None:
+    """Measure anew each curve that lacks a month. The others keep their timings, and are only counted."""
+    if unmeasured := lacking(folder, is_measured, part):
+        curves = [workload for workload in part if workload.label in unmeasured]
+        run(curves, "--force", "--spare-rounds", "2", "--no-counts")
+    if lacking(folder, is_complete, part) and not lacking(folder, is_measured, part):
+        run(part)
 
 
 def main() -> None:
@@ -65,12 +78,15 @@ def main() -> None:
     if unknown := [name for name in names if name not in every]:
         parser.error(f"there is no part {unknown[0]!r}: choose from {', '.join(every)}.")
     for name in names:
-        if lacking(folder, every)[name]:
-            record(every[name])
-            if lacking(folder, every)[name]:
-                sys.exit(f"{name} is not finished: the same command goes on with it.")
-    for name, count in lacking(folder, every).items():
-        print(f"{name}: {f'{count} results are to be recorded' if count else 'recorded'}")
+        record(folder, every[name])
+        if lacking(folder, is_complete, every[name]):
+            sys.exit(f"{name} is not finished: the same command goes on with it.")
+    workloads = list(chain.from_iterable(every.values()))
+    unmeasured, incomplete = (lacking(folder, test, workloads) for test in (is_measured, is_complete))
+    for name, part in every.items():
+        to_measure, to_do = (sum(count[one.label] for one in part) for count in (unmeasured, incomplete))
+        left = f"{to_measure} results are to be measured, and {to_do - to_measure} others to be counted"
+        print(f"{name}: {left if to_do else 'recorded'}")
 
 
 if __name__ == "__main__":
