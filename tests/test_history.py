@@ -21,15 +21,13 @@ UNRECORDED = (
     "formats.Tiles.",
     "dask_workflow.S3Reduce.",
     "dask_workflow.S3Write.",
-    "implementations.ZarrsReadFloor.",
-    "implementations.ZarrsWriteFloor.",
     "settings.Pool.",
     "sharding.LargeShards.",
     "tuned.Load.",
     "tuned.Open.",
     "tuned.Write.",
-    "xarray_workflow.OtherLoadFloor.time_floor('small'",
-    "xarray_workflow.OtherWriteFloor.time_floor('small'",
+    "xarray_workflow.OtherLoadFloor.time_floor('small', 's3",
+    "xarray_workflow.OtherWriteFloor.time_floor('small', 's3",
     "other_stores.CloudLoad.",
     "other_stores.CloudOpen.",
     "other_stores.CloudWrite.",
@@ -68,6 +66,14 @@ def test_each_curve_has_every_month_from_one_finished_sitting(network):
         assert len({curve[month].details.sitting for month in MONTHS}) == 1, label
         assert all(cell.is_settled for cell in curve.values() if cell.status != "failed"), label
         assert any(cell.status == "ok" for cell in curve.values()), label
+
+
+def test_each_timing_has_three_rounds_and_the_reference_task(curves):
+    points = [cell for curve in curves.values() for cell in curve.values() if cell.status == "ok"]
+    timed = [cell for cell in points if cell.workload.is_timed]
+    assert timed
+    assert {cell.workload.label for cell in timed if cell.details.rounds < 3} == set()
+    assert {cell.workload.label for cell in timed if not cell.details.reference_seconds} == set()
 
 
 def test_requests_are_the_same_under_both_networks(curves):
@@ -157,6 +163,7 @@ def test_a_reported_step_shows_at_its_month(curves, label, month, factor):
     ("label", "releases"),
     [
         ("sharding.Write.time_write('few', 'whole')", {"zarr": "3.1.4"}),
+        ("implementations.Write.time_write('icechunk')", {"icechunk": "1.0.2"}),
         ("settings.Client.track_gets('s3fs')", {"s3fs": "2026.3.0", "fsspec": "2026.3.0"}),
         ("chunk_decode.StoredSize.track_stored_bytes('format-3')", {"zarr": "3.0.8", "numcodecs": "0.16.0"}),
     ],

@@ -154,9 +154,9 @@ def test_lasting_steps_are_listed_under_the_months_that_may_have_brought_them(ht
     browser.run("document.querySelectorAll('details').forEach((one) => one.open = true)")
     groups = {text.partition(":")[0]: text for text in browser.texts(".regressions details")}
     assert "indexing.Read.time_read('strided')" in groups["2026-08"]
-    assert "chunk_decode.Decode.time_decode('full', 'blosc-lz4')" in groups["2025-02"]
-    opening = "xarray_workflow.Open.time_open('small', 'local')"
-    assert any(opening in text and "3.0.0, 2025-02" in text for text in browser.texts(".change.confirmed"))
+    confirmed = [text for text in browser.texts(".change.confirmed") if "3.0.0, 2025-02" in text]
+    for label in ("Decode.time_decode('full', 'blosc-lz4')", "Open.time_open('small', 'local')"):
+        assert any(label in text for text in confirmed), label
     after_a_failure = groups["2025-02 to 2025-03"]
     assert "Loader.time_sample('fork')" in after_a_failure and "zarr 2.18.4 → 3.0.4" in after_a_failure
 
@@ -238,10 +238,8 @@ def test_the_advice_has_the_recorded_gains_and_ties(html, browser):
         for r in newest
         if "PipelineRead" in r["benchmark"]
     }
-    assert (
-        verdicts["Codec pipeline to read"]
-        == f"zarrs: {times['default'] / times['zarrs']:.1f}{X} faster than default"
-    )
+    gain = f"{times['default'] / times['zarrs']:.1f}{X}"
+    assert verdicts["Codec pipeline to read"] == f"fused or zarrs (a tie): up to {gain} faster than default"
     assert verdicts["Store to load"].startswith("obstore: 2.2")
     assert verdicts["async.concurrency with s3fs"] == "A tie between 10, 64 and 256"
     assert len(verdicts) == 12
