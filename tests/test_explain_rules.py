@@ -148,6 +148,17 @@ def test_a_function_has_moved_only_beyond_its_own_spread():
     ]
 
 
+def test_a_function_that_only_changed_its_file_has_not_moved():
+    before = {("get", "z/a.py"): 64, ("put", "z/a.py"): 8, ("copy", "z/a.py"): 2}
+    after = {("get", "z/b.py"): 64, ("put", "z/b.py"): 16, ("copy", "other/a.py"): 2}
+    assert functions.moved([before], [after]) == [
+        Moved("put", "z/b.py", 0, 16),
+        Moved("put", "z/a.py", 8, 0),
+        Moved("copy", "other/a.py", 0, 2),
+        Moved("copy", "z/a.py", 2, 0),
+    ]
+
+
 def test_a_file_is_named_from_its_package_on(tmp_path):
     (tmp_path / "zarr" / "core").mkdir(parents=True)
     for folder in ("zarr", "zarr/core"):

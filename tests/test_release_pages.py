@@ -78,6 +78,8 @@ def test_a_stored_explanation_is_shown_as_text(workspace):
     requests = {"before": "1 GET", "after": "2 GETs", "changes": ["<b>c/0</b>: 1 GET -> 2 GETs"]}
     functions = [
         {"name": "sleep", "file": "asyncio/tasks.py", "before": 1, "after": 9000},
+        {"name": "relocated", "file": "zarr/old.py", "before": 5000, "after": 0},
+        {"name": "relocated", "file": "zarr/new.py", "before": 0, "after": 5000},
         {"name": "<lambda>", "file": "zarr/a.py", "before": 20, "after": 4000},
     ]
     findings.add(workspace.findings, [zarr_3(explanation={"requests": requests, "functions": functions})])

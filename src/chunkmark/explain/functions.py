@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from chunkmark.model.relocation import without_relocated
+
 Calls = Mapping[tuple[str, str], int]  # by qualified name and package-relative file
 
 
@@ -33,5 +35,6 @@ def moved(before: Sequence[Calls], after: Sequence[Calls]) -> list[Moved]:
         if gap > max(max(old) - min(old), max(new) - min(new)):
             found.append(Moved(*function, min(old), min(new)))
     return sorted(
-        found, key=lambda one: (-abs(one.after - one.before), min(one.before, one.after), one.file, one.name)
+        without_relocated(found),
+        key=lambda one: (-abs(one.after - one.before), min(one.before, one.after), one.file, one.name),
     )

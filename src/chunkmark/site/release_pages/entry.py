@@ -9,6 +9,7 @@ from packaging.version import Version
 
 from chunkmark.model.explanation import ExplanationSummary
 from chunkmark.model.finding import PackageChange
+from chunkmark.model.relocation import without_relocated
 from chunkmark.site import addresses, words
 
 # What is "faulty" is no regression, since the release before did not support it at all. The last two are
@@ -93,7 +94,8 @@ class Entry:
                 requests.changes[0] if is_same_tally else f"{requests.before} {_TO} {requests.after}"
             )
         folders = tuple(f"{release.package}/" for release in self.releases)
-        if own := [one for one in self.explanation.functions or () if one.file.startswith(folders)]:
+        functions = without_relocated(self.explanation.functions or ())  # older findings still list those
+        if own := [one for one in functions if one.file.startswith(folders)]:
             parts.append(f"calls of {own[0].name} {own[0].before:,} {_TO} {own[0].after:,}")
         return "; ".join(parts)
 
