@@ -63,8 +63,10 @@ def test_the_small_catalogue_and_the_headline_are_recorded(curves):
 def test_each_curve_has_every_month_from_one_finished_sitting(network):
     for label, curve in curves_under(network).items():
         assert set(curve) >= set(MONTHS), label
-        assert len({curve[month].details.sitting for month in MONTHS}) == 1, label
-        assert all(cell.is_settled for cell in curve.values() if cell.status != "failed"), label
+        # A failure has no value, and every later run, such as one that adds the counts, tries it again.
+        kept = {month: cell for month, cell in curve.items() if cell.status != "failed"}
+        assert len({cell.details.sitting for month, cell in kept.items() if month in MONTHS}) == 1, label
+        assert all(cell.is_settled for cell in kept.values()), label
         assert any(cell.status == "ok" for cell in curve.values()), label
 
 
@@ -149,6 +151,7 @@ def test_a_reported_count_changes_at_its_month(curves, label, month, before, aft
     [
         ("chunk_decode.Read.time_read('full', 'blosc-lz4')", "2025-02", 1.5),
         ("indexing.Small.time_read", "2025-02", 5),
+        ("implementations.Write.time_write('icechunk')", "2025-08", 1 / 3),
         ("sharding.Write.time_write('few', 'whole')", "2025-12", 1 / 3),
         ("sharding.FirstWrite.time_first('thousands')", "2026-04", 1 / 30),
     ],
