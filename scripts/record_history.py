@@ -47,7 +47,7 @@ def is_complete(result: StoredResult) -> bool:
 def lacking(
     folder: ResultsFolder, is_enough: Callable[[StoredResult], bool], workloads: Iterable[Workload]
 ) -> Counter[str]:
-    """By a workload's label, how many months have no result that is enough."""
+    """By a workload's label, the number of months that have no result or one that `is_enough` rejects."""
     results = networks.under(folder.read(MACHINE), Network.named("region"))
     done = {(result.workload.label, result.date) for result in results if is_enough(result)}
     months = list(dates.months(dates.FIRST, dates.today()))

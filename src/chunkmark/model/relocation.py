@@ -1,4 +1,4 @@
-"""Functions that a release only put into another file, which explains no change."""
+"""A release may put a function into another file. That alone explains no change in performance."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -23,6 +23,7 @@ def without_relocated(functions: Sequence[_Function]) -> list[_Function]:
     """Leave out each function that has as many calls as before, but in another file of its package."""
 
     def key(one: _Counted) -> tuple[str, str, int]:
+        """The package, the name and the calls. A function that went or came has calls on one side only."""
         return one.file.partition("/")[0], one.name, one.before + one.after
 
     went = Counter(key(one) for one in functions if not one.after)

@@ -94,7 +94,8 @@ class Entry:
                 requests.changes[0] if is_same_tally else f"{requests.before} {_TO} {requests.after}"
             )
         folders = tuple(f"{release.package}/" for release in self.releases)
-        functions = without_relocated(self.explanation.functions or ())  # older findings still list those
+        # An explanation stored by an earlier Chunkmark may list functions that only changed their file.
+        functions = without_relocated(self.explanation.functions or ())
         if own := [one for one in functions if one.file.startswith(folders)]:
             parts.append(f"calls of {own[0].name} {own[0].before:,} {_TO} {own[0].after:,}")
         return "; ".join(parts)
