@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tracemalloc
+from collections import Counter
 from contextlib import closing
 from multiprocessing.shared_memory import SharedMemory
 
@@ -69,7 +70,16 @@ def test_a_workers_whole_tree_ends_when_the_host_is_killed(tmp_path, how):
     wait_until(lambda: all(map(is_gone, tree)), "the tree's end")
 
 
-def test_a_killed_worker_leaves_no_shared_memory(tmp_path):
+@pytest.mark.parametrize("empty_reads", [0, 3])
+def test_a_killed_worker_leaves_no_shared_memory(tmp_path, monkeypatch, empty_reads):
+    """Python's resource tracker may have started so recently that its command line still reads as empty."""
+    reads, cmdline = Counter(), psutil.Process.cmdline
+
+    def late_cmdline(process):
+        reads[process.pid] += 1
+        return cmdline(process) if reads[process.pid] > empty_reads else []
+
+    monkeypatch.setattr(psutil.Process, "cmdline", late_cmdline)
     create = (
         "__import__('multiprocessing.shared_memory').shared_memory.SharedMemory(create=True, size=1).name"
     )

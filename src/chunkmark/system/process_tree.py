@@ -8,11 +8,12 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 import psutil
 
+_EXEC_SECONDS = 5
 _TRACKER_SECONDS = 10
 
 
@@ -54,15 +55,27 @@ class ProcessTree:
     def kill(self) -> None:
         self.pause()  # a stopped process cannot start another, or leave an orphan that we have not seen
         members = set(self._members.values())
+        _wait_while(_is_in_exec, members, _EXEC_SECONDS)
         trackers = set(filter(_is_resource_tracker, members))
         # The root is killed last, since the kernel hangs up on a group that loses it while a member is
         # stopped.
         _signal(trackers, signal.SIGCONT)
         _signal(sorted(members - trackers, key=lambda process: process.pid == self._root), signal.SIGKILL)
-        deadline = time.monotonic() + _TRACKER_SECONDS
-        while any(map(_is_alive, trackers)) and time.monotonic() < deadline:
-            time.sleep(0.005)
+        _wait_while(_is_alive, trackers, _TRACKER_SECONDS)
         _signal(trackers, signal.SIGKILL)
+
+
+def _wait_while(holds: Callable[[psutil.Process], bool], among: set[psutil.Process], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while any(map(holds, among)) and time.monotonic() < deadline:
+        time.sleep(0.005)
+
+
+def _is_in_exec(process: psutil.Process) -> bool:
+    """A process has no command line until the kernel has loaded its program, which a pause does not stop."""
+    with suppress(psutil.Error):
+        return _is_alive(process) and not process.cmdline()
+    return False
 
 
 def _is_resource_tracker(process: psutil.Process) -> bool:
