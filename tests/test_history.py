@@ -16,24 +16,7 @@ RESULTS = ResultsFolder(CHECKOUT / "results")
 MONTHS = [f"{year}-{month:02}" for year in (2024, 2025, 2026) for month in range(1, 13)]
 FULL = r"(xarray_workflow|tuned)\.\w+\.time_|chunk_decode\.(Decode|Read)\..*lz4"
 # The workloads that have no history yet, by the start of their labels. A recorded one must leave this list.
-UNRECORDED = (
-    "dask_workflow.ManyTasks.",
-    "formats.Tiles.",
-    "dask_workflow.S3Reduce.",
-    "dask_workflow.S3Write.",
-    "settings.Pool.",
-    "sharding.LargeShards.",
-    "tuned.Load.",
-    "tuned.Open.",
-    "tuned.Write.",
-    "xarray_workflow.OtherLoadFloor.time_floor('small', 's3",
-    "xarray_workflow.OtherWriteFloor.time_floor('small', 's3",
-    "other_stores.CloudLoad.",
-    "other_stores.CloudOpen.",
-    "other_stores.CloudWrite.",
-    "other_stores.HttpLoad.",
-    "other_stores.HttpOpen.",
-)
+UNRECORDED = ("tuned.Load.time_tuned('full'", "tuned.Open.time_tuned('full'", "tuned.Write.")
 
 
 def by_label(cells):
