@@ -122,6 +122,7 @@ def around(curve, month, width):
         ("settings.Client.track_gets('s3fs')", "2026-04", 20, 40),
         ("sharding.Write.track_write_gets('s3-write', 'whole')", "2026-05", 4, 0),
         ("sharding.Read.track_read_requests('s3-read', 'partial')", "2026-08", 65, 2),
+        ("other_stores.CloudLoad.track_load_requests('gcsfs')", "2026-09", 64, 241),
         ("memory.Read.track_read_copies('local', 'blosc-lz4')", "2025-02", 1.69, 2.69),
     ],
 )
