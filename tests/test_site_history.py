@@ -239,7 +239,7 @@ def test_the_advice_has_the_recorded_gains_and_ties(html, browser):
         if "PipelineRead" in r["benchmark"]
     }
     gain = f"{times['default'] / times['zarrs']:.1f}{X}"
-    assert verdicts["Codec pipeline to read"] == f"fused or zarrs (a tie): up to {gain} faster than default"
+    assert verdicts["Codec pipeline to read"] == f"zarrs: {gain} faster than default"
     assert verdicts["Store to load"].startswith("obstore: 2.2")
     assert verdicts["async.concurrency with s3fs"] == "A tie between 10, 64 and 256"
     assert verdicts["s3fs's pool of connections"] == f"64 or 256 (a tie): up to 2.1{X} faster than 10"
