@@ -141,6 +141,22 @@ def test_only_what_is_lacking_is_recorded_and_a_stack_that_does_not_install_lose
     assert said == []
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("numpy", "is_run_again"), [({}, False), ({"numpy": "1.0"}, True)])
+def test_an_added_case_never_costs_a_pair_its_other_outcomes(tmp_path, monkeypatch, numpy, is_run_again):
+    monkeypatch.setattr(recording, "cases_of", lambda part: [PLAIN, GZIP])
+    workspace, month = Workspace(tmp_path), "2025-01-01"
+    months = list(map(str, dates.months(dates.FIRST, dates.today())))
+    others = [pair for pair in product(months, months) if pair != (month, month)]
+    had = [run(*pair, {PLAIN: PASS, GZIP: PASS}) for pair in others]
+    earlier = Participant(month, month, {"zarr": "2.18.4", **numpy})
+    records.add(records.folder(workspace), "months", [*had, PairRun(DAY, earlier, earlier, {GZIP: WRONG})])
+    recording.record(workspace, print, ["months"], new=True)
+    shown = records.newest(records.read(records.folder(workspace), "months"))[-1]
+    assert shown.outcomes.keys() == {PLAIN, GZIP}
+    assert shown.outcomes[GZIP].status == ("pass" if is_run_again else "wrong")
+
+
 class Named:
     """Names, without resolving them."""
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice, product
 from typing import NamedTuple
 
@@ -54,7 +55,7 @@ def record(
         batches = list(filter(None, lacking(complete(had, chosen))))
         if part == "matrix" and plan.matrix(records.newest(had)):  # a new release renews every pair
             had = []
-        for pairs, some in _jobs(batches, had, chosen):
+        for pairs, some in _until_complete(batches, had, chosen, partial(records.read, folder, part)):
             with stores.opened(snapshots, some) as places:
                 matrix = Matrix(places, say)
                 for ended in _diagnosed(matrix, pairs, some, named.referee(), shrinking=part == "matrix"):
@@ -79,6 +80,28 @@ def complete(runs: Iterable[PairRun], chosen: Sequence[Case]) -> list[PairRun]:
     return [run for run in records.newest(runs) if run.outcomes.keys() >= wanted]
 
 
+def _until_complete(
+    batches: Sequence[Sequence[WriterReader]],
+    had: Sequence[PairRun],
+    chosen: Sequence[Case],
+    recorded: Callable[[], Sequence[PairRun]],
+) -> Iterator[tuple[list[WriterReader], Sequence[Case]]]:
+    """The cases that each pair lacks, and once those are recorded, the ones that have turned out stale.
+
+    Only a running adapter tells its packages. If one of those has moved, such as numpy, the earlier outcomes
+    are not joined to the new ones, and the pair would be left with the few cases that it had lacked.
+    """
+    yield from _jobs(batches, had, chosen)
+    now = recorded()
+    earlier, later = (
+        {(r.writer.name, r.reader.name): r for r in records.newest(runs)} for runs in (had, now)
+    )
+    ran = {names for names in earlier if later[names] != earlier[names]}
+    yield from _jobs(
+        [[(w, r) for w, r in batch if (w.name, r.name) in ran] for batch in batches], now, chosen
+    )
+
+
 def _jobs(
     batches: Iterable[Sequence[WriterReader]], had: Iterable[PairRun], chosen: Sequence[Case]
 ) -> Iterator[tuple[list[WriterReader], Sequence[Case]]]:
@@ -94,7 +117,7 @@ def _jobs(
             by_cases[tuple(case for case in chosen if not (run and case in run.outcomes))].append(
                 (writer, reader)
             )
-        yield from ((pairs, some) for some, pairs in by_cases.items())
+        yield from ((pairs, some) for some, pairs in by_cases.items() if some)
 
 
 def _diagnosed(
