@@ -159,6 +159,9 @@ def test_a_quiet_night_and_a_planted_regression_that_is_reported_once(fork, gith
     assert "No change in the" in quiet.partition("## discover-main")[2]
     assert "## releases-1\n\nNothing has been released" in quiet
     compared = quiet.partition("## main-1")[2].partition("## counts")[0]
+    compared, _, table = compared.partition("<details>")
+    assert "New failures: 0 of" in compared
+    assert re.search(r"^\| `zeros.track_sleeps` .* unchanged \|$", table, re.MULTILINE)
     assert re.findall(r"^### .*|^- `[\w.]+", compared, re.MULTILINE) == [
         "### Unresolved",
         "- `steady.track_values",  # it fails in the baseline too, and so opens no issue

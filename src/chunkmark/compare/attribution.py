@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from chunkmark.compare import wording
 from chunkmark.compare.candidates import Candidates
 from chunkmark.compare.comparison import IsSettled, compare
 from chunkmark.compare.counts import Counts
@@ -80,6 +81,7 @@ class Attribution:
         self._say = say
         self._report = report
         self.counts = Counts(sampler)
+        self.screened: list[Result] = []  # of comparing the ends of each whole step, whatever the verdict
         self._current: tuple[Task, CulpritSearch] | None = None
 
     @property
@@ -96,6 +98,7 @@ class Attribution:
         For a part of a step, `noticed` gives the ends of the whole.
         """
         results = self._compare(ends, tasks, lambda result: self._is_likely(result) or None)
+        self.screened += [] if noticed else results
         for result in results:
             if result.verdict == "skipped":
                 self._say(f"{result.task.workload.label} is {result.message}")
@@ -260,10 +263,13 @@ class Attribution:
             self._report(Unresolved(result.task, noticed, result.message))
         elif result.verdict == "inconclusive" and (found := result.estimate):
             bounds = f" (from {found.low:.3g} to {found.high:.3g})" if found.low and found.high else ""
-            reason = (
-                f"{compared[1].name} over {compared[0].name} did not settle in {found.pairs} pairs{bounds}."
+            reason = f"{compared[1].name} over {compared[0].name} did not settle in {found.pairs} pairs"
+            moved = "".join(
+                f", with {wording.count_change(one.metric, one.estimate.before, one.estimate.after)}"
+                for one in result.moved_counts
+                if one.estimate
             )
-            self._report(Unresolved(result.task, noticed, reason))
+            self._report(Unresolved(result.task, noticed, f"{reason}{bounds}{moved}."))
         return result.verdict in ("failed", "inconclusive")
 
 

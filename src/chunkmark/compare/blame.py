@@ -62,6 +62,11 @@ class Blame:
     def range_left(self) -> str | None:
         return self._attribution.range_left if self._attribution else None
 
+    @property
+    def screened(self) -> Sequence[Result]:
+        """The comparison of each suspected step, before any search for its culprits."""
+        return self._attribution.screened if self._attribution else []
+
     def run(self, tasks: Sequence[Task], top: int | None = None) -> None:
         """With `top`, only that many of the largest steps are followed up."""
         context = self._context

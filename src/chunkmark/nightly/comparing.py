@@ -2,8 +2,9 @@
 
 import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date
+from typing import Any
 
 from packaging.version import Version
 
@@ -11,6 +12,7 @@ from chunkmark.compare import blame_report
 from chunkmark.compare.blame import Blame
 from chunkmark.compare.candidates import IndexCandidates
 from chunkmark.compare.comparison import compare
+from chunkmark.compare.report import Comparison
 from chunkmark.compare.result import Rules
 from chunkmark.compare.sampler import LiveSampler
 from chunkmark.errors import InputError
@@ -76,10 +78,43 @@ def run(
         pins = {lock.name: dict(lock.pins) for lock in (*ends, *map(context.stacks.get, sorted(names)))}
         put(ComparisonOutput(findings=found, unblamed=unblamed, failures=failures, pins=pins))
     workloads = {task.workload.label: task.workload for task in tasks}
-    blocks = [sections.failure_text(failure, workloads[failure.workload]) for failure in failures]
-    if search.findings or search.unresolved or not failures:
-        conditions = machine.in_words(context.network)
-        blocks.append(blame_report.blame_markdown(search.findings, search.unresolved, conditions))
+    conditions = machine.in_words(context.network)
+    comparison = Comparison(*ends, search.screened, Rules.threshold, conditions, context.stacks.tracked)
+    failure_texts = [sections.failure_text(failure, workloads[failure.workload]) for failure in failures]
+    return summary(len(tasks), failure_texts, search.findings, search.unresolved, comparison)
+
+
+def summary(
+    called: int,
+    failure_texts: Sequence[str],
+    found: Sequence[Finding],
+    unresolved: Sequence[Mapping[str, Any]],
+    comparison: Comparison,
+) -> str:
+    """What needs attention comes first, and the table of all compared workloads is folded away.
+
+    On a noisy runner, many timings do not settle. Those with no count that moved stand only in the table.
+    """
+    noisy = {
+        result.task.workload.label
+        for result in comparison.results
+        if result.verdict == "inconclusive" and not result.moved_counts
+    }
+    left = [entry for entry in unresolved if entry["workload"] not in noisy]
+    opening = (
+        f"New failures: {len(failure_texts)} of {called} workloads. "
+        f"Findings: {len(found)} in the {len(comparison.results)} that were compared."
+    )
+    if noisy:
+        opening += (
+            f" The table shows what change cannot be ruled out in the {len(noisy)} that did not settle."
+        )
+    blocks = [opening, *failure_texts]
+    if found or left:
+        blocks.append(blame_report.blame_markdown(found, left, comparison.conditions))
+    if comparison.results:
+        table = comparison.markdown()
+        blocks.append(f"<details><summary>All compared workloads</summary>\n\n{table}\n\n</details>")
     return "\n\n".join(blocks)
 
 
