@@ -81,7 +81,7 @@ class Attribution:
         self._say = say
         self._report = report
         self.counts = Counts(sampler)
-        self.screened: list[Result] = []  # of comparing the ends of each whole step, whatever the verdict
+        self.screened: list[Result] = []  # each workload's first comparison, whatever its verdict
         self._current: tuple[Task, CulpritSearch] | None = None
 
     @property
@@ -98,7 +98,8 @@ class Attribution:
         For a part of a step, `noticed` gives the ends of the whole.
         """
         results = self._compare(ends, tasks, lambda result: self._is_likely(result) or None)
-        self.screened += [] if noticed else results
+        if not noticed:
+            self.screened += results
         for result in results:
             if result.verdict == "skipped":
                 self._say(f"{result.task.workload.label} is {result.message}")
@@ -264,11 +265,7 @@ class Attribution:
         elif result.verdict == "inconclusive" and (found := result.estimate):
             bounds = f" (from {found.low:.3g} to {found.high:.3g})" if found.low and found.high else ""
             reason = f"{compared[1].name} over {compared[0].name} did not settle in {found.pairs} pairs"
-            moved = "".join(
-                f", with {wording.count_change(one.metric, one.estimate.before, one.estimate.after)}"
-                for one in result.moved_counts
-                if one.estimate
-            )
+            moved = "".join(f", with {change}" for change in wording.count_changes(result.moved_counts))
             self._report(Unresolved(result.task, noticed, f"{reason}{bounds}{moved}."))
         return result.verdict in ("failed", "inconclusive")
 

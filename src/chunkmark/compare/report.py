@@ -138,9 +138,7 @@ def _verdict(result: Result) -> str:
     cpu_time = result.counts.get("cpu-time")
     if cpu_time and cpu_time.is_change and cpu_time.verdict != result.verdict:
         moved.append(cpu_time)
-    changes = [
-        wording.count_change(r.metric, r.estimate.before, r.estimate.after) for r in moved if r.estimate
-    ]
+    changes = wording.count_changes(moved)
     if result.verdict == "inconclusive" and result.has_any_verdict:
         return ", ".join([f"{METRICS[result.metric].words} unclear", *(changes or ["calls unchanged"])])
     return ", ".join([result.verdict, *changes])

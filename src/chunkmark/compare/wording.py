@@ -1,5 +1,8 @@
 """Values and ratios as the reports of `compare` and `blame` write them."""
 
+from collections.abc import Iterable
+
+from chunkmark.compare.result import Result
 from chunkmark.model.metrics import METRICS, Metric
 from chunkmark.render.units import human
 
@@ -25,3 +28,9 @@ def count_change(metric: Metric, before: float, after: float) -> str:
     times = max(after / before, before / after)
     size = f"{factor(times)}x" if times >= 2 else f"{abs(after / before - 1):.0%}"
     return f"{size} {direction} {words}"
+
+
+def count_changes(counts: Iterable[Result]) -> list[str]:
+    return [
+        count_change(one.metric, one.estimate.before, one.estimate.after) for one in counts if one.estimate
+    ]

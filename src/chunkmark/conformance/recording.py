@@ -88,8 +88,8 @@ def _until_complete(
 ) -> Iterator[tuple[list[WriterReader], Sequence[Case]]]:
     """The cases that each pair lacks, and once those are recorded, the ones that have turned out stale.
 
-    Only a running adapter tells its packages. If one of those has moved, such as numpy, the earlier outcomes
-    are not joined to the new ones, and the pair would be left with the few cases that it had lacked.
+    An adapter reports its package versions only once it runs. If one differs from the earlier run's, as after
+    a release of numpy, `records.newest` drops the earlier outcomes, so their cases must be run again.
     """
     yield from _jobs(batches, had, chosen)
     now = recorded()

@@ -8,7 +8,7 @@ from chunkmark.discover.discovery import reproducer_of
 from chunkmark.model.finding import is_commit
 from chunkmark.model.lock import Lock
 from chunkmark.model.metrics import METRICS
-from chunkmark.render.markdown import code
+from chunkmark.render.markdown import code, folded
 from chunkmark.render.units import human
 from chunkmark.results.discoveries import Change, Discovery
 
@@ -87,7 +87,7 @@ class Report:
                 lines += ["", f"**{change.title}**", ""]
                 lines += [f"- {name}: {code(fact)}" for name, fact in facts(change)]
                 script = f"```python\n{reproducer_of(change, locks)}```"
-                lines += ["", "<details><summary>Reproducer</summary>", "", script, "", "</details>"]
+                lines += ["", folded("Reproducer", script)]
         return "\n".join(lines)
 
     def json(self) -> str:

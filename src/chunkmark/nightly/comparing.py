@@ -30,6 +30,7 @@ from chunkmark.nightly.outputs import (
     UnblamedRegression,
     one_line,
 )
+from chunkmark.render.markdown import folded
 from chunkmark.runner import machine
 from chunkmark.runner.context import RunContext
 from chunkmark.runner.runner import Side
@@ -93,7 +94,7 @@ def summary(
 ) -> str:
     """What needs attention comes first, and the table of all compared workloads is folded away.
 
-    On a noisy runner, many timings do not settle. Those with no count that moved stand only in the table.
+    On a noisy runner, many timings do not settle. Unless a count moved too, only the table lists them.
     """
     noisy = {
         result.task.workload.label
@@ -106,15 +107,12 @@ def summary(
         f"Findings: {len(found)} in the {len(comparison.results)} that were compared."
     )
     if noisy:
-        opening += (
-            f" The table shows what change cannot be ruled out in the {len(noisy)} that did not settle."
-        )
+        opening += f" The table gives the intervals of the {len(noisy)} that did not settle."
     blocks = [opening, *failure_texts]
     if found or left:
         blocks.append(blame_report.blame_markdown(found, left, comparison.conditions))
     if comparison.results:
-        table = comparison.markdown()
-        blocks.append(f"<details><summary>All compared workloads</summary>\n\n{table}\n\n</details>")
+        blocks.append(folded("All compared workloads", comparison.markdown()))
     return "\n\n".join(blocks)
 
 

@@ -26,7 +26,7 @@ from chunkmark.nightly.outputs import ComparisonOutput, DiscoveryOutput, Failure
 from chunkmark.nightly.regressions import Regression
 from chunkmark.render import packages
 from chunkmark.render.columns import columns
-from chunkmark.render.markdown import code, fenced
+from chunkmark.render.markdown import code, fenced, folded
 from chunkmark.render.units import human
 from chunkmark.stacks import dates
 
@@ -105,7 +105,7 @@ def of_discoveries(output: DiscoveryOutput) -> Iterator[Regression]:
                 next(filter(None, releases), None),
                 is_failure=change.metric in FAILURES,
                 size=1 if change.metric == "error" else change.ratio or math.inf,
-                details=[_folded("Reproducer", fenced(reproducer_of(change, locks), "python"))],
+                details=[folded("Reproducer", fenced(reproducer_of(change, locks), "python"))],
             )
 
 
@@ -147,7 +147,7 @@ def _reproducer(
     if not pins.keys() >= set(stacks):
         return []
     script = reproducers.script(workload, _lock(stacks[0], pins), _lock(stacks[1], pins))
-    return [_folded(title, fenced(script, "python"))] if script else []
+    return [folded(title, fenced(script, "python"))] if script else []
 
 
 def _explanation(summary: ExplanationSummary | None) -> list[str]:
@@ -157,8 +157,4 @@ def _explanation(summary: ExplanationSummary | None) -> list[str]:
     if summary and summary.functions:
         rows = [(f"{f.before:,}", f"{f.after:,}", f.name, f.file) for f in summary.functions]
         blocks.append(columns([("calls before", "after", "function", "file"), *rows], to_the_right=(0, 1)))
-    return [_folded("What it does differently", fenced("\n\n".join(blocks), "text"))] if blocks else []
-
-
-def _folded(title: str, text: str) -> str:
-    return f"<details><summary>{title}</summary>\n\n{text}\n\n</details>"
+    return [folded("What it does differently", fenced("\n\n".join(blocks), "text"))] if blocks else []

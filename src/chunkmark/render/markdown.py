@@ -12,3 +12,8 @@ def fenced(text: str, language: str) -> str:
     """A block of code whose fence is longer than any run of backticks in it."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def folded(title: str, text: str) -> str:
+    """A block that shows only its title until the reader opens it."""
+    return f"<details><summary>{title}</summary>\n\n{text}\n\n</details>"
