@@ -1,6 +1,7 @@
 """The catalogue itself: every workload runs on both sides of zarr 3, and its checks can fail."""
 
 import re
+import signal
 from contextlib import closing
 
 import pytest
@@ -130,7 +131,7 @@ def test_a_check_fails_when_it_should(worker_env, mischief, complaint):
     command = [SNAPSHOTS.fixed_python(), "-B", "-c", PRELUDE + mischief]
     done = processes.run(command, env=worker_env.for_guest() | import_variables(command[0]), cwd=CHECKOUT)
     assert done.stdout == "sound\n"
-    assert done.returncode == 1
+    assert done.returncode in (1, -signal.SIGABRT)  # obstore's threads can abort Python while it shuts down
     assert complaint in done.stderr.splitlines()[-1]
 
 

@@ -71,7 +71,8 @@ print({
     "pool": lambda: store.fs.config_kwargs["max_pool_connections"],
     "store": lambda: type(store.store).__module__,
     "implementation": lambda: [type(array._async_array.codec_pipeline).__name__, *pasted],
-}[parameter]())
+}[parameter](), flush=True)
+os._exit(0)  # on a busy machine, obstore's threads can abort Python while it shuts down
 """
 
 
