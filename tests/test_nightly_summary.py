@@ -45,3 +45,9 @@ def test_a_job_in_which_nothing_was_compared_gives_its_failures():
     text = summary(1, ["It crashes."], [], [], Comparison(*ENDS, [], 0.05, "a table", ["zarr"]))
     assert text.startswith("New failures: 1 of 1 workloads.")
     assert text.endswith("It crashes.")
+
+
+def test_the_opening_counts_the_regressions_that_have_no_culprit():
+    comparison = Comparison(*ENDS, [], 0.05, "a table", ["zarr"])
+    assert "Confirmed regressions without a culprit: 4." in summary(9, [], [], [], comparison, unblamed=4)
+    assert "without a culprit" not in summary(9, [], [], [], comparison)

@@ -82,7 +82,7 @@ def run(
     conditions = machine.in_words(context.network)
     comparison = Comparison(*ends, search.screened, Rules.threshold, conditions, context.stacks.tracked)
     failure_texts = [sections.failure_text(failure, workloads[failure.workload]) for failure in failures]
-    return summary(len(tasks), failure_texts, search.findings, search.unresolved, comparison)
+    return summary(len(tasks), failure_texts, search.findings, search.unresolved, comparison, len(unblamed))
 
 
 def summary(
@@ -91,6 +91,7 @@ def summary(
     found: Sequence[Finding],
     unresolved: Sequence[Mapping[str, Any]],
     comparison: Comparison,
+    unblamed: int = 0,
 ) -> str:
     """What needs attention comes first, and the table of all compared workloads is folded away.
 
@@ -106,6 +107,8 @@ def summary(
         f"New failures: {len(failure_texts)} of {called} workloads. "
         f"Findings: {len(found)} in the {len(comparison.results)} that were compared."
     )
+    if unblamed:
+        opening += f" Confirmed regressions without a culprit: {unblamed}."
     if noisy:
         opening += f" The table gives the intervals of the {len(noisy)} that did not settle."
     blocks = [opening, *failure_texts]
