@@ -6,6 +6,7 @@ import math
 import random
 from dataclasses import replace
 from datetime import date
+from pathlib import Path
 
 import pytest
 
@@ -17,7 +18,7 @@ from chunkmark.discover.report import Report
 from chunkmark.discover.reproducer import reproducer
 from chunkmark.discover.sampler import Reading
 from chunkmark.model.finding import PackageChange
-from chunkmark.model.lock import Lock
+from chunkmark.model.lock import Commit, Lock
 from chunkmark.results import discoveries
 
 PINS = {"xarray": "2026.1.0", "dask": "2026.1.0", "s3fs": "2026.1.0", "obstore": "0.8.0"}
@@ -79,6 +80,13 @@ def test_every_reproducer_is_python_that_needs_nothing_of_ours():
         script = reproducer("A title", probe, [ZARR_2, NEW] if probe.format == 2 else [OLD, NEW], False)
         ast.parse(script)
         assert "chunkmark" not in script.lower()
+
+
+def test_a_reproducer_names_a_commit_that_its_header_cannot_install():
+    built = replace(NEW, commit=Commit("zarr", "/home/secret/zarr", "a" * 40, Path("z.whl")))
+    script = reproducer("A title", PROBES[0], [OLD, built], False)
+    assert "For zarr at aaaaaaaaaaaa, add `--with PATH`" in ast.get_docstring(ast.parse(script))
+    assert "secret" not in script
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2])

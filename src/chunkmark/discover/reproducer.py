@@ -6,7 +6,7 @@ from textwrap import indent
 from chunkmark.discover.probe import ON_S3, Probe
 from chunkmark.discover.sampler import major
 from chunkmark.discover.script import render
-from chunkmark.model.lock import Lock
+from chunkmark.model.lock import Lock, checkout_notes
 
 _TEMPLATE = '''\
 # /// script
@@ -57,6 +57,7 @@ def reproducer(title: str, probe: Probe, locks: Sequence[Lock], realistic: bool)
     pins = [[_requirement(lock, name) for name in used if name in lock.pins] for lock in locks]
     earlier = [pin for pin in pins[0] if pin not in pins[-1]]
     notes = f"\n\nFor the stack before the change, use {', '.join(earlier)}." if earlier else ""
+    notes += "".join(f"\n\n{note}" for note in checkout_notes(reversed(locks)))
     return _TEMPLATE.format(
         python=locks[-1].python,
         pins="[" + ", ".join(f'"{pin}"' for pin in pins[-1]) + "]",

@@ -9,7 +9,7 @@ import shlex
 
 import jinja2
 
-from chunkmark.model.lock import Lock
+from chunkmark.model.lock import Lock, checkout_notes
 from chunkmark.model.workload import Workload
 
 # The classes that each template knows. They follow version "1" of their benchmarks.
@@ -59,7 +59,7 @@ def script(workload: Workload, before: Lock, after: Lock) -> str | None:
     return _TEMPLATES.get_template(f"{module}.py.jinja").render(
         header=_header(after, packages),
         other=_command(before, packages),
-        caveats=[line for lock in (after, before) for line in _caveats(lock)],
+        caveats=checkout_notes([after, before]),
         label=workload.label,
         kind=kind,
         method=method,
@@ -102,11 +102,3 @@ def _command(lock: Lock, packages: list[str]) -> str:
     options += ["--exclude-newer", cutoff] if (cutoff := _cutoff(lock)) else []
     pins = [word for requirement in _requirements(lock, packages) for word in ("--with", requirement)]
     return shlex.join(["uv", "run", *options, *pins, "python", "reproducer.py"])
-
-
-def _caveats(lock: Lock) -> list[str]:
-    if (commit := lock.commit) and not _requirements(lock, []):
-        return [
-            f"For {commit.package} at {commit.hash[:12]}, add `--with PATH` for a checkout of it to `uv run`."
-        ]
-    return []

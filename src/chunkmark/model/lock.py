@@ -1,7 +1,7 @@
 """A lock: the date, the Python and the pinned packages that make up a stack."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
@@ -113,3 +113,12 @@ class Lock:
                 lines.append(f"# {name} is held back from {self.held_back[name]}")
             lines.append(f"{name}=={version}")
         return "\n".join(lines) + "\n"
+
+
+def checkout_notes(locks: Iterable[Lock]) -> list[str]:
+    """What a script's reader must do for each of these stacks whose commit its header cannot name."""
+    return [
+        f"For {commit.package} at {commit.hash[:12]}, add `--with PATH` for a checkout of it to `uv run`."
+        for lock in locks
+        if (commit := lock.commit) and not commit.public_requirement
+    ]
