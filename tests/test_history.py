@@ -26,13 +26,9 @@ def by_label(cells):
     return dict(found)
 
 
-def curves_under(network):
-    return by_label(networks.under(RESULTS.read("reference"), Network.named(network)))
-
-
 @pytest.fixture(scope="module")
 def curves():
-    return curves_under("region")
+    return by_label(networks.under(RESULTS.read("reference"), Network.named("region")))
 
 
 def test_the_small_catalogue_and_the_headline_are_recorded(curves):
@@ -42,9 +38,8 @@ def test_the_small_catalogue_and_the_headline_are_recorded(curves):
     assert wanted - set(curves) == awaited
 
 
-@pytest.mark.parametrize("network", ["plain", "region"])
-def test_each_curve_has_every_month_from_one_finished_sitting(network):
-    for label, curve in curves_under(network).items():
+def test_each_curve_has_every_month_from_one_finished_sitting(curves):
+    for label, curve in curves.items():
         assert set(curve) >= set(MONTHS), label
         # A failure has no value, and every later run, such as one that adds the counts, tries it again.
         kept = {month: cell for month, cell in curve.items() if cell.status != "failed"}
@@ -61,15 +56,9 @@ def test_each_timing_has_three_rounds_and_the_reference_task(curves):
     assert {cell.workload.label for cell in timed if not cell.details.reference_seconds} == set()
 
 
-def test_requests_are_the_same_under_both_networks(curves):
-    counted = {
-        label: curve
-        for label, curve in curves_under("plain").items()
-        if curve[MONTHS[-1]].workload.benchmark["unit"] == "requests"
-    }
-    assert len(counted) > 30
-    for label, curve in counted.items():
-        assert [curve[month].value for month in MONTHS] == [curves[label][month].value for month in MONTHS]
+def test_no_result_lies_outside_the_curves(curves):
+    """So what holds for the curves holds for every row of `export`. Only local workloads may be `plain`."""
+    assert len(RESULTS.read("reference")) == sum(map(len, curves.values()))
 
 
 def test_failures_are_few_and_keep_their_message():

@@ -76,6 +76,15 @@ def test_region_becomes_the_front_page_with_the_local_curves_and_plain_keeps_its
     assert not region.admits(finding("3.1.0", "3.2.0", 2, 1, 2, label=LOAD))
 
 
+def test_plain_with_only_local_curves_leaves_its_address_to_region_unless_a_curve_would_be_lost():
+    remote = noted(cells(LOAD, [3, 3, 3], network=REGION), uses_server=True)
+    (region,) = histories(LOCAL, remote)
+    assert (region.network, set(region.curves), addresses.name(region)) == (REGION, {LOAD, TIMED}, "box")
+    again = noted(cells(TIMED, [5, 5, 5], network=REGION), uses_server=False)
+    assert [history.network for history in histories(LOCAL, remote, again)] == [REGION, PLAIN]
+    assert [history.network for history in histories(LOCAL)] == [PLAIN]
+
+
 def test_the_commands_for_plain_results_name_plain():
     old = finding("3.1.0", "3.2.0", 2, 1, 2)
     assert old.command == f"{old.check} --network plain"

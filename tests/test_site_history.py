@@ -20,7 +20,7 @@ from chunkmark.workspace import Workspace
 pytest_plugins = ["browser"]
 
 VIEWS = ("overview", "changes", "workloads", "compare", "settings")
-REGION = "machines/reference-network-region-5479f5"
+PAGES = "machines/reference"
 TREE = "xarray_workflow.TreeOpen.time_tree('local')"
 X = "\N{MULTIPLICATION SIGN}"
 
@@ -85,7 +85,7 @@ def test_the_first_load_is_under_2_mb_and_the_pages_work_under_a_sub_path(html, 
         with browser.leaving():
             browser.one('.masthead nav a[href$="#settings"]').click()
         assert browser.texts("h1") == ["What should I set today?"]
-        assert browser.driver.current_url == f"{site}html/{REGION}/index.html#settings"
+        assert browser.driver.current_url == f"{site}html/{PAGES}/index.html#settings"
 
 
 def test_a_point_names_its_culprit_and_leads_to_it_by_click_or_tap(html, each_browser):
@@ -203,7 +203,7 @@ def test_search_and_keys_lead_from_the_heat_map_to_a_failure(html, browser):
 
 
 def test_a_workloads_month_follows_its_address_its_chooser_and_its_chart(html, browser):
-    page = html / REGION / addresses.workload_page("settings.Client.track_gets('s3fs')")
+    page = html / PAGES / addresses.workload_page("settings.Client.track_gets('s3fs')")
     browser.open(page, "#2026-04")
     assert browser.texts(".result") == [f"40 requests 2.0{X} more requests than in 2026-03"]
     browser.wait(lambda: "2026-04" in browser.one('.mark-rule [opacity="0.25"]').get_attribute("aria-label"))
@@ -261,7 +261,7 @@ def test_no_view_scrolls_sideways_on_a_phone_in_the_dark(html, browser):
     browser.resize(DESKTOP)
     go(browser, "overview")
     browser.wait(lambda: browser.one(".chart svg").size["width"] > 320, "charts to fit again")
-    for page in (f"{REGION}/{addresses.workload_page(TREE)}", "conformance.html"):
+    for page in (f"{PAGES}/{addresses.workload_page(TREE)}", "conformance.html"):
         assert not browser.open(html / page, size=PHONE).scrolls_sideways(), page
 
 

@@ -172,6 +172,10 @@ class History:
         return [curve for curve in named if params.items() <= curve.workload.params.items()]
 
 
+# By machine, network, Python and extras, and then by a workload's label and by month.
+_Grouped = dict[tuple[str, Network, str, tuple[str, ...]], dict[str, dict[date, StoredResult]]]
+
+
 def histories(results: Iterable[StoredResult], locked: Collection[str]) -> Sequence[History]:
     """Group results by machine, network, Python and extras. The first history becomes the front page.
 
@@ -179,9 +183,7 @@ def histories(results: Iterable[StoredResult], locked: Collection[str]) -> Seque
     user's own workloads. Before that, the default network is preferred, and then `plain`. `locked` has the
     snapshots' identities: of two results for one month, the one whose lock still exists is used.
     """
-    grouped: defaultdict[tuple[str, Network, str, tuple[str, ...]], dict[str, dict[date, StoredResult]]] = (
-        defaultdict(dict)
-    )
+    grouped: _Grouped = defaultdict(dict)
     stored = list(results)
     places = dict.fromkeys((one.machine, one.network, one.python, one.extras) for one in stored)
     for network in dict.fromkeys(place[1] for place in places):
@@ -190,6 +192,7 @@ def histories(results: Iterable[StoredResult], locked: Collection[str]) -> Seque
                 months = grouped[place].setdefault(result.workload.label, {})
                 if result.date not in months or result.identity in locked:
                     months[result.date] = result
+    _drop_repeated(grouped)
     local = {label for label, uses in networks.server_use(stored).items() if not uses}
     found = [
         History(
@@ -199,7 +202,7 @@ def histories(results: Iterable[StoredResult], locked: Collection[str]) -> Seque
             python,
             extras,
             local,
-            (machine, Network(), python, extras) in places,
+            (machine, Network(), python, extras) in grouped,
         )
         for (machine, network, python, extras), workloads in grouped.items()
     ]
@@ -218,6 +221,14 @@ def histories(results: Iterable[StoredResult], locked: Collection[str]) -> Seque
         ),
         reverse=True,
     )
+
+
+def _drop_repeated(grouped: _Grouped) -> None:
+    """`plain` gets no pages of its own if it has only local curves, which the default network shows too."""
+    for (machine, network, python, extras), curves in list(grouped.items()):
+        default = grouped.get((machine, DEFAULT_NETWORK, python, extras), {})
+        if network == Network() and curves.items() <= default.items():
+            del grouped[machine, network, python, extras]
 
 
 def _curve(months: Mapping[date, StoredResult]) -> WorkloadCurve:
