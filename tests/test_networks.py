@@ -79,7 +79,7 @@ def test_region_becomes_the_front_page_with_the_local_curves_and_plain_keeps_its
 def test_plain_with_only_local_curves_leaves_its_address_to_region_unless_a_curve_would_be_lost():
     remote = noted(cells(LOAD, [3, 3, 3], network=REGION), uses_server=True)
     (region,) = histories(LOCAL, remote)
-    assert (region.network, set(region.curves), addresses.name(region)) == (REGION, {LOAD, TIMED}, "box")
+    assert (region.network, list(region.curves), addresses.name(region)) == (REGION, [TIMED, LOAD], "box")
     again = noted(cells(TIMED, [5, 5, 5], network=REGION), uses_server=False)
     assert [history.network for history in histories(LOCAL, remote, again)] == [REGION, PLAIN]
     assert [history.network for history in histories(LOCAL)] == [PLAIN]

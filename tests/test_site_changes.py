@@ -290,3 +290,16 @@ def test_a_finding_without_a_version_explains_only_the_first_version_of_its_benc
         1,
         0,
     ]
+
+
+@pytest.mark.parametrize(("undone_in", "stands"), [("99.0", False), (None, True)])
+def test_a_release_that_is_newer_than_the_curve_can_undo_a_finding(undone_in, stands):
+    remedy = {"undone_in": undone_in, "newest_tried": "99.0", "pin": None, "text": ""}
+    blamed = finding("3.3.0", "3.4.0", 2, 3, 4, remedy=remedy)
+    (change,) = [one for one in found([cells(TIMED, [1] * 3 + [2] * 9)], [blamed]) if one.finding]
+    assert change.stands is stands
+
+
+def test_an_interval_whose_ends_read_alike_is_given_once():
+    narrow = finding("3.3.0", "3.4.0", 2, 3, 4, low=1.99, high=2.01)
+    assert words.evidence(narrow).startswith(f"The interval rounds to 2.0{words.TIMES}, over 4 pairs")

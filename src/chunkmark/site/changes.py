@@ -64,6 +64,11 @@ class Change:
     def is_commit(self) -> bool:
         return any(package.is_commit for package in self.package_changes)
 
+    @property
+    def undone_in(self) -> str | None:
+        """The release that `blame` found to undo it, which may be newer than the curve."""
+        return self.finding.remedy.undone_in if self.finding and self.finding.remedy else None
+
 
 def suspected(
     curve: WorkloadCurve, network: Network, releases: Releases, metric: Metric = "time"
@@ -126,7 +131,7 @@ def _order(change: Change) -> tuple[date, bool, list[Version], date]:
 
 
 def _judged(change: Change, later: Sequence[Change], curve: WorkloadCurve | None) -> Change:
-    """Decide whether a change stands: a later change may undo it, or the curve may return by itself."""
+    """Decide whether a change stands: a later change or release may undo it, or the curve may return."""
     is_undone = partial(levels.is_undone, change.shift, threshold=curve.threshold if curve else THRESHOLD)
     # Users get nothing from a commit until it is released.
     later = [other for other in later if other.is_commit == change.is_commit and other.stands]
@@ -147,7 +152,7 @@ def _judged(change: Change, later: Sequence[Change], curve: WorkloadCurve | None
         left += other.shift
         if other.is_worse != change.is_worse and is_undone(left):
             return replace(change, stands=False, undone_by=other)
-    return change
+    return replace(change, stands=False) if change.undone_in else change
 
 
 def _is_explained(step: Change, findings: Iterable[Change], curve: WorkloadCurve) -> bool:

@@ -187,7 +187,10 @@ def histories(results: Iterable[StoredResult], locked: Collection[str]) -> Seque
     stored = list(results)
     places = dict.fromkeys((one.machine, one.network, one.python, one.extras) for one in stored)
     for network in dict.fromkeys(place[1] for place in places):
-        for result in networks.under(stored, network):
+        # Local curves may come from another network's files, and belong among their namesakes.
+        for result in sorted(
+            networks.under(stored, network), key=lambda r: (r.workload.name, r.workload.index)
+        ):
             if (place := (result.machine, network, result.python, result.extras)) in places:
                 months = grouped[place].setdefault(result.workload.label, {})
                 if result.date not in months or result.identity in locked:

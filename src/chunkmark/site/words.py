@@ -115,6 +115,8 @@ def evidence(finding: Finding) -> str:
         return f"Over {finding.pairs} pairs on {where}."
     least, most = sorted((finding.low, finding.high), reverse=finding.ratio < 1)
     size = _percent if _magnitude(finding.ratio) < _SLIGHT else factor
+    if size(least) == size(most):
+        return f"The interval rounds to {size(least)}, over {finding.pairs} pairs on {where}."
     return f"Between {size(least)} and {size(most)}, over {finding.pairs} pairs on {where}."
 
 

@@ -112,8 +112,8 @@ def standing(change: Change, finding: Finding) -> Standing:
     by, remedy = change.undone_by, finding.remedy
     if by and by.finding:
         return Standing("undone", f"Undone by {named(by.package_changes)}.")
-    if remedy and remedy.undone_in:
-        return Standing("undone", f"Undone in release {remedy.undone_in}.")
+    if change.undone_in:
+        return Standing("undone", f"Undone in release {change.undone_in}.")
     if by and by.day:
         return Standing("undone", f"Undone in the curve by {words.month(by.day)}.")
     if not change.stands and change.is_commit:
