@@ -140,7 +140,7 @@ def test_a_reported_step_shows_at_its_month(curves, label, month, factor):
     [
         ("sharding.Write.time_write('few', 'whole')", {"zarr": "3.1.4"}),
         ("implementations.Write.time_write('icechunk')", {"icechunk": "1.0.2"}),
-        ("settings.Client.track_gets('s3fs')", {"s3fs": "2026.3.0", "fsspec": "2026.3.0"}),
+        ("settings.Client.track_gets('s3fs')", {"s3fs": "2026.3.0"}),
         ("chunk_decode.StoredSize.track_stored_bytes('format-3')", {"zarr": "3.0.8", "numcodecs": "0.16.0"}),
     ],
 )
