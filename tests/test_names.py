@@ -63,6 +63,16 @@ def test_a_yanked_zarr_stays_when_another_pin_changes(stacks):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("month", "named", "yanked", "version"),
+    [("2024-11", "distributed", "dask", "2024.11.0"), ("2025-03", "s3fs", "fsspec", "2025.3.1")],
+)
+def test_a_pin_brings_the_yanked_release_that_it_requires(stacks, month, named, yanked, version):
+    changed = stacks.get(f"{month}+{named}=={version}")
+    assert moved(stacks.get(month), changed) == {named: version, yanked: version}
+
+
+@pytest.mark.slow
 def test_what_needs_zarr_3_is_left_out_under_zarr_2(stacks):
     pins = stacks.get("2025-03+zarr==2.18.4").pins
     assert "obstore" in pins

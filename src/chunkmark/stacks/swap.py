@@ -21,6 +21,8 @@ from chunkmark.system import programs
 
 # A resolver can avoid a conflict by choosing a release older than this. That is reported as a conflict.
 _TOO_OLD = dates.midnight(dates.FIRST) - timedelta(days=365)
+# How uv refuses a yanked release that another package requires. Where wheels are required, it blames those.
+_YANKED = re.compile(r"([\w.-]+)==(\S+)\s+(?:was\s+yanked|has\s+no\s+usable\s+wheels)")
 
 
 def name_of(wanted: Requirement) -> str:
@@ -122,13 +124,21 @@ class _Resolver:
     def solve(self, others: Sequence[str]) -> Pins:
         for moment in self.moments[:-1]:
             with suppress(uv.ConflictError):
-                return self._solve(others, moment)
-        return self._solve(others, self.moments[-1])
+                return self._solve(others, moment, self._preferred)
+        try:
+            return self._solve(others, self.moments[-1], self._preferred)
+        except uv.ConflictError as conflict:
+            # A yanked release is a likely culprit, and distributed, say, needs its own version of dask.
+            if yanked := dict(_YANKED.findall(str(conflict))):
+                for moment in self.moments:
+                    with suppress(uv.ConflictError):
+                        return self._solve(others, moment, self._preferred | yanked)
+            raise
 
-    def _solve(self, others: Sequence[str], moment: datetime) -> Pins:
+    def _solve(self, others: Sequence[str], moment: datetime, preferred: Pins) -> Pins:
         with tempfile.TemporaryDirectory() as folder:
             output = Path(folder, "pins.txt")  # uv keeps the versions that it finds there, yanked or not
-            output.write_text("".join(f"{name}=={version}\n" for name, version in self._preferred.items()))
+            output.write_text("".join(f"{name}=={version}\n" for name, version in preferred.items()))
             for option, lines in self.files.items():
                 Path(folder, option).write_text("".join(f"{line}\n" for line in lines))
             uv.call(
