@@ -5,6 +5,8 @@ from datetime import date
 import pytest
 from conftest import CHECKOUT
 
+from chunkmark.results import findings
+from chunkmark.site.selection import Shown
 from chunkmark.stacks.names import Stacks
 from chunkmark.stacks.overlays import NoFitError
 from chunkmark.stacks.snapshots import Snapshots
@@ -42,12 +44,27 @@ def test_a_package_does_not_fit_before_its_first_release():
         SNAPSHOTS.overlay(SNAPSHOTS.get(date(2024, 1, 1)), ["icechunk"])
 
 
-@pytest.mark.parametrize("program", ["chunkmark", "asv"])
-def test_each_date_gets_its_own_release_under_the_snapshots_identity(user, tmp_path, program):
+@pytest.fixture
+def user(user, tmp_path):
     (tmp_path / "suite").mkdir()
     (tmp_path / "suite/__init__.py").touch()
     (tmp_path / "suite/needs.py").write_text(SUITE)
-    user.with_suite(tmp_path / "suite", ["2025-01", "2025-02"])
+    return user.with_suite(tmp_path / "suite", ["2025-01", "2025-02"])
+
+
+def test_blame_names_a_release_on_top_and_its_finding_belongs_to_the_history(user):
+    user.chunkmark("run", "2025-01", "2025-02")
+    user.chunkmark("blame", "2025-01..2025-02", "--bench", "track_release")
+    (found,) = findings.read_shared(user.folder / "results")
+    assert [(one.package, one.before, one.after) for one in found.culprits] == [("tomli-w", "1.1.0", "1.2.0")]
+    assert (found.before, found.after, found.values) == ("2025-01-01", "2025-02-01", (110, 120))
+    assert list(found.stacks) == ["2025-01-01+tomli-w==1.1.0", "2025-01-01+tomli-w==1.2.0"]
+    (shown,) = Shown(Workspace(user.folder), print, include_own=False).histories
+    assert [dated.day for dated in shown.findings] == [date(2025, 2, 1)]
+
+
+@pytest.mark.parametrize("program", ["chunkmark", "asv"])
+def test_each_date_gets_its_own_release_under_the_snapshots_identity(user, program):
     if program == "asv":
         user.asv("machine", "--yes")
         user.asv("run", "2025-01-01^!")
@@ -70,4 +87,4 @@ def test_a_comparison_is_told_what_differs_on_top_of_its_stacks():
     stacks = Stacks(SNAPSHOTS, print)
     stacks.note_overlays(stacks.get("2025-01"), stacks.get("2025-02"), [["tomli-w", "zarr"], ["obspec"]])
     [note] = stacks.notes
-    assert "stacks: tomli-w 1.1.0 and 1.2.0. " in note
+    assert "stacks: tomli-w 1.1.0 and 1.2.0." in note

@@ -6,7 +6,8 @@ import hashlib
 import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import asdict, replace
 from typing import Any
 
 from chunkmark.compare.attribution import Attributed, Attribution, Ends, Step, Unresolved
@@ -87,12 +88,24 @@ class Blame:
         steps = sorted(
             self._screen(attribution, suspects), key=lambda step: abs(step.result.log_ratio), reverse=True
         )[:top]
-        for ends in {step.ends[0].identity + step.ends[1].identity: step.ends for step in steps}.values():
-            attribution.attribute(ends, [step for step in steps if step.ends == ends])
+        for ends, together in self._searches(steps):
+            attribution.attribute(ends, together)
         # Calls in a user's bucket cost money, and the proxy that logs requests is not in front of it.
         if self._explainer and not context.network.url:
             self._explain(self._explainer)
         sampler.end()
+
+    def _searches(self, steps: Sequence[Step]) -> Iterable[tuple[Ends, list[Step]]]:
+        """The stacks to search between, each pair with its steps. They pin the overlays that differ."""
+        searches: dict[tuple[str, str], tuple[Ends, list[Step]]] = {}
+        for step in steps:
+            ends = step.ends
+            with suppress(InputError):  # the stacks' own packages can still be searched
+                ends = self._context.stacks.with_overlays_pinned(*ends, step.task.needs.packages)
+            _, together = searches.setdefault((ends[0].identity, ends[1].identity), (ends, []))
+            # The origin has no such pins, so a search from there would suspect each one as newly added.
+            together.append(step if ends == step.ends else replace(step, origin=None))
+        return searches.values()
 
     def _explain(self, explainer: Explainer) -> None:
         """Findings between the same two stacks share their workers. One that cannot be explained stays."""

@@ -127,7 +127,7 @@ def _failed_while_compared(search: Blame, tasks: Sequence[Task], later: Lock) ->
 
 
 def without_culprit(stacks: Stacks, task: Task, ends: tuple[Lock, Lock], unresolved: str) -> str:
-    """Why no culprit was found. The search does not try an overlay, such as gcsfs, so those are named."""
+    """Why no culprit was found. It names the overlays that differ, which no stack's name shows."""
     needed = [task.needs.packages] if unresolved and task.needs.packages else []
     changes = ", ".join(stacks.overlay_changes(*ends, needed))
     return one_line(f"these packages on top differ too: {changes}; {unresolved}" if changes else unresolved)

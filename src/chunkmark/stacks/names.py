@@ -84,24 +84,35 @@ class Stacks:
             self.notes.append(text)
             self._say(f"{kind}: {text}")
 
-    def overlay_changes(self, first: Lock, second: Lock, needed: Iterable[Sequence[str]]) -> list[str]:
+    def _overlay_versions(
+        self, first: Lock, second: Lock, needed: Iterable[Sequence[str]]
+    ) -> dict[str, tuple[str, str]]:
         """The packages of overlays that differ between two stacks, whose own pins do not show them."""
-        before, after = sorted((first, second), key=lambda lock: lock.date)
-        changes = {}
+        versions = {}
         for packages in needed:
             with suppress(NoFitError, BuildError):  # these are reported when a workload meets them
-                old, new = (self.snapshots.overlay(lock, packages) for lock in (before, after))
+                old, new = (self.snapshots.overlay(lock, packages) for lock in (first, second))
                 for name in map(canonicalize_name, packages):
                     if name in old and name in new and old[name] != new[name]:
-                        changes[name] = f"{name} {old[name]} and {new[name]}"
-        return list(changes.values())
+                        versions[str(name)] = old[name], new[name]
+        return versions
+
+    def overlay_changes(self, first: Lock, second: Lock, needed: Iterable[Sequence[str]]) -> list[str]:
+        before, after = sorted((first, second), key=lambda lock: lock.date)
+        versions = self._overlay_versions(before, after, needed)
+        return [f"{name} {old} and {new}" for name, (old, new) in versions.items()]
 
     def note_overlays(self, first: Lock, second: Lock, needed: Iterable[Sequence[str]]) -> None:
         if changes := self.overlay_changes(first, second, needed):
-            self._note(
-                f"these packages on top also differ between the stacks: {', '.join(changes)}. "
-                "`blame` can name such a package only if you add --with PACKAGE."
-            )
+            self._note(f"these packages on top also differ between the stacks: {', '.join(changes)}.")
+
+    def with_overlays_pinned(self, first: Lock, second: Lock, packages: Sequence[str]) -> tuple[Lock, Lock]:
+        """The stacks with the overlay's differing packages as their own, so that a search can swap those."""
+        versions = self._overlay_versions(first, second, [packages]) if packages else {}
+        if not versions:
+            return first, second
+        old, new = ({name: f"{name}=={both[side]}" for name, both in versions.items()} for side in (0, 1))
+        return self.changed(first, old), self.changed(second, new)
 
     def get(self, text: str) -> Lock:
         text = text.strip()
