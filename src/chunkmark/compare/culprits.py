@@ -51,7 +51,7 @@ class CulpritSearch:
         self.range_left = f"{ends[0].name} to {ends[1].name}"
 
     def narrow(self, likeliest: Sequence[str] = ()) -> Narrowed:
-        order = list(dict.fromkeys([*likeliest, *self._candidates.tracked]))
+        order = list(dict.fromkeys([*likeliest, *self._candidates.tracked, *self._after.changes]))
         suspects = [name for name in self._before.differences(self._after) if name in self._after.pins]
         suspects.sort(key=lambda name: order.index(name) if name in order else len(order))
         try:
@@ -96,7 +96,10 @@ class CulpritSearch:
             return None
 
     def _with_coupled(self, names: Sequence[str]) -> list[str]:
-        """These packages, and all that the resolver moves when they are upgraded."""
+        """These packages, and all of the base's that the resolver moves when they are upgraded.
+
+        What only came with an added package, such as gcsfs, is resolved afresh each time and so moves anyway.
+        """
         try:
             lock = self._upgraded(names)
         except InputError:
@@ -104,7 +107,8 @@ class CulpritSearch:
             if leader in names or leader not in self._after.pins:
                 raise
             return self._with_coupled([*names, leader])
-        moved = (name for name in self._before.differences(lock) if name in self._before.pins)
+        held = {*(self._before.base or self._before).pins, *self._before.changes} & self._before.pins.keys()
+        moved = (name for name in self._before.differences(lock) if name in held)
         dragged = [name for name in moved if name in self._after.pins and name not in names]
         return self._with_coupled([*names, *dragged]) if dragged else list(names)
 
