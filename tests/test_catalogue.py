@@ -131,7 +131,8 @@ def test_a_check_fails_when_it_should(worker_env, mischief, complaint):
     command = [SNAPSHOTS.fixed_python(), "-B", "-c", PRELUDE + mischief]
     done = processes.run(command, env=worker_env.for_guest() | import_variables(command[0]), cwd=CHECKOUT)
     assert done.stdout == "sound\n"
-    assert done.returncode in (1, -signal.SIGABRT)  # obstore's threads can abort Python while it shuts down
+    # obstore's threads can abort Python while it shuts down.
+    assert done.returncode == 1 or ("obstore" in mischief and done.returncode == -signal.SIGABRT)
     assert complaint in done.stderr.splitlines()[-1]
 
 

@@ -96,7 +96,7 @@ class Blame:
         sampler.end()
 
     def _searches(self, steps: Sequence[Step]) -> Iterable[tuple[Ends, list[Step]]]:
-        """The stacks to search between, each pair with its steps. They pin the overlays that differ."""
+        """Group the steps by the two stacks to search between, with any differing overlay pinned in both."""
         searches: dict[tuple[str, str], tuple[Ends, list[Step]]] = {}
         for step in steps:
             ends = step.ends

@@ -96,9 +96,10 @@ class CulpritSearch:
             return None
 
     def _with_coupled(self, names: Sequence[str]) -> list[str]:
-        """These packages, and all of the base's that the resolver moves when they are upgraded.
+        """These packages, and those that the resolver has to move when they are upgraded.
 
-        What only came with an added package, such as gcsfs, is resolved afresh each time and so moves anyway.
+        The dependencies of an added package, such as google-auth for gcsfs, are left out. They are resolved
+        afresh for each stack, so they move with any upgrade.
         """
         try:
             lock = self._upgraded(names)

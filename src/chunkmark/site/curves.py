@@ -187,7 +187,7 @@ def histories(results: Iterable[StoredResult], locked: Collection[str]) -> Seque
     stored = list(results)
     places = dict.fromkeys((one.machine, one.network, one.python, one.extras) for one in stored)
     for network in dict.fromkeys(place[1] for place in places):
-        # Local curves may come from another network's files, and belong among their namesakes.
+        # Local curves may come from another network's files, so restore the order by name.
         for result in sorted(
             networks.under(stored, network), key=lambda r: (r.workload.name, r.workload.index)
         ):

@@ -107,7 +107,7 @@ class Stacks:
             self._note(f"these packages on top also differ between the stacks: {', '.join(changes)}.")
 
     def with_overlays_pinned(self, first: Lock, second: Lock, packages: Sequence[str]) -> tuple[Lock, Lock]:
-        """The stacks with the overlay's differing packages as their own, so that a search can swap those."""
+        """Pin each differing package of the overlay, as in 2026-08+gcsfs==2026.7.0, for a search to swap."""
         versions = self._overlay_versions(first, second, [packages]) if packages else {}
         if not versions:
             return first, second

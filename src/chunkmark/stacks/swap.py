@@ -21,7 +21,8 @@ from chunkmark.system import programs
 
 # A resolver can avoid a conflict by choosing a release older than this. That is reported as a conflict.
 _TOO_OLD = dates.midnight(dates.FIRST) - timedelta(days=365)
-# How uv refuses a yanked release that another package requires. Where wheels are required, it blames those.
+# uv's words for a yanked release that another package requires. With --only-binary, it says that the
+# release has no usable wheels.
 _YANKED = re.compile(r"([\w.-]+)==(\S+)\s+(?:was\s+yanked|has\s+no\s+usable\s+wheels)")
 
 
@@ -128,7 +129,7 @@ class _Resolver:
         try:
             return self._solve(others, self.moments[-1], self._preferred)
         except uv.ConflictError as conflict:
-            # A yanked release is a likely culprit, and distributed, say, needs its own version of dask.
+            # distributed 2024.11.0 needs the yanked dask 2024.11.0, which uv takes only if it is preferred.
             if yanked := dict(_YANKED.findall(str(conflict))):
                 for moment in self.moments:
                     with suppress(uv.ConflictError):
