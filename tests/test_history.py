@@ -16,7 +16,7 @@ RESULTS = ResultsFolder(CHECKOUT / "results")
 MONTHS = [f"{year}-{month:02}" for year in (2024, 2025, 2026) for month in range(1, 13)]
 FULL = r"(xarray_workflow|tuned)\.\w+\.time_|chunk_decode\.(Decode|Read)\..*lz4"
 # The workloads that have no history yet, by the start of their labels. A recorded one must leave this list.
-UNRECORDED = ("tuned.Load.time_tuned('full'", "tuned.Open.time_tuned('full'", "tuned.Write.")
+UNRECORDED = ("tuned.Load.time_tuned('full'", "tuned.Open.time_tuned('full'", "tuned.Write.time_tuned('full'")
 
 
 def by_label(cells):
