@@ -58,11 +58,25 @@ def cells(label, values, *, start=1, machine="box", sitting="one", cpu="c", netw
     return found
 
 
-def record(workspace, workload, values, *, start=1, machine="box", sitting="one", cpu="c", network=NETWORK):
+def record(
+    workspace,
+    workload,
+    values,
+    *,
+    start=1,
+    machine="box",
+    sitting="one",
+    cpu="c",
+    network=NETWORK,
+    reference=None,
+):
     """A time, or a failure's message, for each month of 2025 from `start` on."""
     facts = {"sitting": sitting, "rounds": 2, "rounds_planned": 2, "cpu": cpu, "cores": 2}
     for month, value in enumerate(values, start):
-        outcome = Outcome("failed", message=value) if isinstance(value, str) else Outcome.of([value], 1)
+        if isinstance(value, str):
+            outcome = Outcome("failed", message=value)
+        else:
+            outcome = Outcome("ok", [Sample({"time": value}, reference_seconds=reference)], 1)
         entry = (WORKLOADS.get(workload) if isinstance(workload, str) else workload, outcome)
         ResultsFolder(workspace.results).save(
             lock_file.read(CHECKOUT / f"envs/2025-{month:02}-01.txt"),

@@ -67,6 +67,21 @@ def test_the_headline_gives_defaults_and_tuned_with_each_months_settings(workspa
     assert len(browser.all(".step .mark-line path")) == 2
 
 
+@pytest.mark.parametrize(
+    ("sitting", "reference", "is_warned"),
+    [("two", 0.001, True), ("two", 0.0019, False), ("two", None, False), ("one", 0.001, False)],
+)
+def test_a_chart_warns_if_the_machine_was_faster_in_the_run_of_one_line(
+    workspace, sitting, reference, is_warned
+):
+    record(workspace, S3FS, [8, 8], reference=0.002)
+    record(workspace, "tuned.Load.time_tuned('small', 's3fs')", [4, 4], sitting=sitting, reference=reference)
+    build_pages(workspace)
+    page = (workspace.html / "index.html").read_text()
+    assert ("The machine was" in page) == is_warned
+    assert ("The machine was 2.0\N{MULTIPLICATION SIGN} slower for some of these lines" in page) == is_warned
+
+
 def test_a_single_snapshot_shows_its_times_and_claims_no_trend(workspace, browser):
     record(workspace, S3FS, [0.5])
     build_pages(workspace)

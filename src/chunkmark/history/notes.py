@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from chunkmark.model.metrics import METRICS, Metric
+from chunkmark.model.outcome import NOTABLY_SLOW
 from chunkmark.results.timings import StoredResult
 
 _MOST_REASONS = 5
-_NOTABLY_SLOW = 1.25
 
 
 def on_results(results: Sequence[StoredResult], counts: Collection[Metric]) -> list[str]:
@@ -42,7 +42,7 @@ def _slow_results(results: Sequence[StoredResult]) -> Iterator[str]:
         (factor, result)
         for curve in curves.values()
         for seconds, result in curve
-        if (factor := seconds / statistics.median_low(one for one, _ in curve)) >= _NOTABLY_SLOW
+        if (factor := seconds / statistics.median_low(one for one, _ in curve)) >= NOTABLY_SLOW
     ]
     if slow:
         factor, worst = max(slow, key=lambda pair: pair[0])

@@ -12,6 +12,7 @@ from chunkmark.model.sample import Sample
 Status = Literal["ok", "skipped", "failed"]
 
 IS_NAN = "the value is NaN"  # the message of a skip, since that is how asv stores a NaN
+NOTABLY_SLOW = 1.25  # users are told if the reference task took this many times as long as elsewhere
 
 
 @dataclass(frozen=True)

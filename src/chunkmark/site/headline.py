@@ -1,10 +1,12 @@
 """The open, load and write curves, with default and with tuned settings, and their overall factors."""
 
 import statistics
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
+from chunkmark.model.outcome import NOTABLY_SLOW
 from chunkmark.model.workload import SIZES, is_floor
 from chunkmark.site import words
 from chunkmark.site.curves import History, WorkloadCurve
@@ -87,6 +89,21 @@ class Panel:
     @property
     def mixes_hardware(self) -> bool:
         return len({curve.run.hardware for curve in self.series.values() if curve.run}) > 1
+
+    @property
+    def unequal_speed(self) -> float | None:
+        """The reference task's time in the slowest of these lines' runs over that in the fastest, if notable.
+
+        Virtual machines that name the same CPU can differ in speed by a factor of three.
+        """
+        by_run = defaultdict(list)
+        for curve in self.series.values():
+            for day in curve.points:
+                if (details := curve.results[day].details) and details.reference_seconds:
+                    by_run[curve.run].append(details.reference_seconds)
+        medians = [statistics.median(times) for times in by_run.values()]
+        factor = max(medians) / min(medians) if medians else 1
+        return factor if factor >= NOTABLY_SLOW else None
 
     @property
     def obstore_against_s3fs(self) -> tuple[Sequence[date], float, float] | None:
