@@ -92,9 +92,9 @@ class Panel:
 
     @property
     def unequal_speed(self) -> float | None:
-        """The reference task's time in the slowest of these lines' runs over that in the fastest, if notable.
+        """How many times slower the machine was in the slowest run than in the fastest, or None if slight.
 
-        Virtual machines that name the same CPU can differ in speed by a factor of three.
+        The reference task tells the speed. Virtual machines that name the same CPU can differ threefold.
         """
         by_run = defaultdict(list)
         for curve in self.series.values():
